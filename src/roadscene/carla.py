@@ -1,0 +1,35 @@
+"""How CARLA encodes depth, classes and poses. SELMA, which was recorded in it, does the same."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from roadscene.arrays import Array
+from roadscene.classes import IGNORE, lookup_table
+from roadscene.geometry import pose
+
+_FAR_METRES = 1000
+_OLD_TAGS = {1: 2, 2: 4, 4: 11, 5: 5, 6: 0, 7: 0, 8: 1, 9: 8, 10: 13, 11: 3, 12: 7, 13: 10, 18: 6, 22: 9}
+_ROAD_LINE = 24
+
+TRAIN_ID_FROM_OLD_TAG = lookup_table(_OLD_TAGS, IGNORE)
+"""Up to CARLA 0.9.13."""
+TRAIN_ID_FROM_TAG = lookup_table({tag: tag - 1 for tag in range(1, 20)} | {_ROAD_LINE: 0}, IGNORE)
+"""From CARLA 0.9.14."""
+TRAIN_ID_FROM_SELMA = lookup_table(
+    {tag: label for tag, label in _OLD_TAGS.items() if tag not in (4, 10)}
+    | {40: 11, 41: 12}
+    | {100 + index: 13 + index for index in range(6)},
+    IGNORE,
+)
+
+
+def unpack_depth(rgb: Array) -> Array:
+    """Return `float32` metres, with 0 for the sky, which CARLA puts at its far plane."""
+    metres = rgb[..., :3] @ np.array([1, 256, 65536]) * (_FAR_METRES / (2**24 - 1))
+    return np.where(metres < 0.99 * _FAR_METRES, metres, 0).astype(np.float32)
+
+
+def mount(position: Sequence[float], roll: float, pitch: float, yaw: float) -> Array:
+    """Convert a pose with y to the right and angles in degrees. As in SELMA's files, a negative pitch looks up."""
+    return pose((position[0], -position[1], position[2]), np.radians([roll, pitch, -yaw]))

@@ -1,0 +1,1 @@
+"""Depth from disparity and from lidar."""

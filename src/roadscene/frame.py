@@ -1,0 +1,71 @@
+"""What the sensors saw at one moment."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
+
+from roadscene.arrays import Array
+from roadscene.classes import IMAGE_CLASSES
+from roadscene.images import check_image, check_pair
+from roadscene.rig import Rig
+
+Loader = Callable[[], Array]
+NANOSECONDS = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Truth:
+    """Each part that the recording has is a function that loads it."""
+
+    disparity: Loader | None = None
+    """[height, width] `float32` pixels, 0 unknown."""
+    depth: Loader | None = None
+    """[height, width] `float32` metres, 0 unknown."""
+    labels: Loader | None = None
+    """[height, width] `uint8` train ids, or IGNORE."""
+    point_labels: Loader | None = None
+    """[points] `uint8` learning ids, or UNCLASSIFIED."""
+    voxels: Loader | None = None
+    """[x, y, z] `uint8` on the default grid: FREE, a learning id, UNCLASSIFIED or IGNORE."""
+    class_names: tuple[str, ...] = IMAGE_CLASSES
+    """The name of each id in `labels`."""
+    from_train_id: tuple[int, ...] | None = None
+    """For a set with coarser classes of its own: the id in `labels` that each train id counts as."""
+
+
+@dataclass(frozen=True)
+class Stamps:
+    """Nanoseconds, on the recording's clock."""
+
+    left: int = 0
+    right: int = 0
+    scan: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    name: str = ""
+    rig: Rig = field(default_factory=Rig)
+    left: Array | None = None
+    """Rectified `uint8` image: [height, width, 3] RGB, or [height, width] grey."""
+    right: Array | None = None
+    scan: Array | None = None
+    """[points, 3 or more] `float32`: x, y and z in metres in the lidar's frame, then anything else."""
+    stamps: Stamps = Stamps()
+    odom_from_base: Array | None = None
+    truth: Truth = Truth()
+
+    @property
+    def stamp(self) -> int:
+        return self.stamps.left if self.left is not None else self.stamps.scan
+
+    def checked(self, sensors: Collection[str]) -> "Frame":
+        """Return this frame with only these sensors and with its cameras' sizes, or raise `BadFrameError`."""
+        left, right = (self.left, self.right) if "stereo" in sensors and self.left is not None else (None, None)
+        rig = self.rig
+        if left is not None:
+            check_image(left)
+            if right is not None:
+                check_image(right)
+                check_pair(left, right)
+            rig = replace(rig, left=rig.left and rig.left.for_image(left), right=rig.right and rig.right.for_image(left))
+        return replace(self, rig=rig, left=left, right=right, scan=self.scan if "lidar" in sensors else None)

@@ -1,0 +1,68 @@
+"""Voxel grids: their geometry and their content."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from roadscene.arrays import Array
+from roadscene.kernels import kernel
+
+VOXEL_SIZE = 0.2
+LAYERS = 32
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A box of voxels in the model's frame: x forward, z up, the road at z = -1.73 m. The default is SemanticKITTI's."""
+
+    shape: tuple[int, int, int] = (256, 256, LAYERS)
+    origin: tuple[float, float, float] = (0.0, -25.6, -2.0)
+    """The lowest corner, in metres."""
+    voxel_size: float = VOXEL_SIZE
+
+    def index_from(self, model_from_source: Array) -> Array:
+        """Return the 3 x 4 `float32` matrix that takes a point of the source frame to its position in voxels."""
+        matrix = model_from_source[:3].copy()
+        matrix[:, 3] -= self.origin
+        # Rounding hides the last digits, in which a transform differs after a trip through a quaternion.
+        return np.round(matrix / self.voxel_size, 9).astype(np.float32)
+
+    def centres(self, indices: Array) -> Array:
+        """Return [n, 3] `float32` metres for [n, 3] indices."""
+        centres: Array = ((indices + 0.5) * self.voxel_size + self.origin).astype(np.float32)
+        return centres
+
+
+class Measured(IntEnum):
+    NEITHER = 0
+    FREE = 1
+    OCCUPIED = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Voxels:
+    labels: Array
+    """[x, y, z] `uint8`, the best guess: 0 free, 1 to 19 SemanticKITTI's learning ids."""
+    confidence: Array
+    """[x, y, z] `uint8`: the probability of that label, times 255."""
+    measured: Array
+    """[x, y, z] `uint8` of `Measured`. Where it is NEITHER, the label is inferred."""
+    grid: Grid
+    base_from_model: Array
+    """The pose, on the vehicle, of the frame that `grid` is given in."""
+
+
+@kernel
+def occupied_indices(labels: Array) -> Array:
+    """Return the [n, 3] `int16` indices at which a contiguous [x, y, LAYERS] `uint8` grid is not 0."""
+    words = labels.view(np.uint64)
+    indices, count = np.empty((np.count_nonzero(words) * 8 + 1, 3), np.int16), np.uintp(0)
+    for x in range(words.shape[0]):
+        for y in range(words.shape[1]):
+            for word in range(words.shape[2]):
+                if words[x, y, word]:
+                    for z in range(8 * word, 8 * word + 8):
+                        indices[count, 0], indices[count, 1], indices[count, 2] = x, y, z
+                        count += np.uintp(labels[x, y, z] != 0)
+    return indices[:count]

@@ -1,0 +1,44 @@
+"""Images as the stack holds them: `uint8`, [height, width] grey or [height, width, 3] RGB."""
+
+import cv2
+import numpy as np
+
+from roadscene.arrays import Array
+from roadscene.errors import BadFrameError
+
+MAX_PIXELS = 4096 * 4096
+MAX_SIDE = 16384
+GAMMA = 2.2
+
+
+def check_size(width: int, height: int) -> None:
+    if min(width, height) < 1:
+        raise BadFrameError("the image is empty")
+    if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
+        raise BadFrameError(
+            f"the image is {width} x {height}, over the limit of {MAX_PIXELS / 1e6:.1f} megapixels "
+            f"or {MAX_SIDE} pixels a side; scale it down"
+        )
+
+
+def check_image(image: Array) -> None:
+    if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,)):
+        raise BadFrameError(f"an image must be uint8, grey or RGB, and this one is {image.dtype} {list(image.shape)}")
+    check_size(image.shape[1], image.shape[0])
+
+
+def check_pair(left: Array, right: Array) -> None:
+    if left.shape[:2] != right.shape[:2]:
+        raise BadFrameError(f"the left image is {size_text(left)} and the right is {size_text(right)}; a pair must be of one size")
+
+
+def size_text(image: Array) -> str:
+    return f"{image.shape[1]} x {image.shape[0]}"
+
+
+def to_grey(image: Array) -> Array:
+    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+
+def to_rgb(image: Array) -> Array:
+    return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)

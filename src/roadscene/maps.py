@@ -1,0 +1,39 @@
+"""What the image tasks produce: arrays of the left image's height and width."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from roadscene.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Disparity:
+    pixels: Array
+    """`float32`: x left - x right, 0 where unknown."""
+    confidence: Array
+    """`uint8`: 0 where unknown or filled in, up to 255 for a perfect match."""
+
+
+class Source(IntEnum):
+    UNKNOWN = 0
+    LIDAR = 1
+    STEREO = 2
+    FILLED = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Depth:
+    metres: Array
+    """`float32`, along the optical axis; 0 where unknown."""
+    source: Array
+    """`uint8` of `Source`."""
+    uncertainty: Array
+    """`float32`: the standard deviation in metres; 0 where unknown."""
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    labels: Array
+    """`uint8` Cityscapes train ids; IGNORE where the camera sees its own vehicle."""
+    confidence: Array
+    """`uint8`: the probability of that label, times 255."""

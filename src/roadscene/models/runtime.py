@@ -1,0 +1,40 @@
+"""Running a network through ONNX Runtime."""
+
+from pathlib import Path
+
+import onnxruntime
+
+from roadscene.arrays import Array
+from roadscene.errors import RoadsceneError
+from roadscene.kernels import usable_cores
+
+_CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+
+
+class OnnxNetwork:
+    """A network with one input."""
+
+    def __init__(self, path: Path, threads: int = 0, device: str = "auto") -> None:
+        if device == "cuda" and _CUDA not in onnxruntime.get_available_providers():
+            raise RoadsceneError("--device cuda needs the onnxruntime-gpu package in place of onnxruntime")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads or usable_cores()
+        options.log_severity_level = 4  # Its errors reach the user once, as exceptions
+        # Idle threads that spin would take the cores from the next task.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._path = path
+        try:
+            self._session = onnxruntime.InferenceSession(str(path), options, [_CUDA if device == "cuda" else _CPU])
+        except Exception as error:  # Its exceptions share no narrower base
+            raise RoadsceneError(f"cannot load {path}, which is missing or damaged: {error}") from error
+        if len(inputs := self._session.get_inputs()) != 1:
+            raise RoadsceneError(f"{path} has {len(inputs)} inputs, and must have one")
+        self._input: str = inputs[0].name
+        self.input_shape: list[int | None] = [side if isinstance(side, int) else None for side in inputs[0].shape]
+
+    def __call__(self, batch: Array) -> list[Array]:
+        try:
+            outputs: list[Array] = self._session.run(None, {self._input: batch})
+        except Exception as error:
+            raise RoadsceneError(f"{self._path} does not take the input that its card describes: {error}") from error
+        return outputs

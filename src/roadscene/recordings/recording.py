@@ -1,0 +1,60 @@
+"""What every reader returns."""
+
+import logging
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from roadscene.config import SENSORS
+from roadscene.errors import BadFrameError
+from roadscene.frame import Frame
+
+log = logging.getLogger("roadscene")
+
+
+class Entry(Protocol):
+    """A frame that is not decoded yet."""
+
+    @property
+    def name(self) -> str: ...
+
+    def load(self, sensors: Collection[str] = SENSORS) -> Frame:
+        """Decode what these sensors recorded, or raise `BadFrameError`."""
+
+
+@dataclass
+class Recording:
+    """Iterate over it for its frames. One that cannot be read is logged, noted in `skipped` and passed over."""
+
+    path: Path
+    kind: str
+    entries: Iterable[Entry]
+    length: int
+    """The number of frames. For a bag it is an estimate."""
+    notes: list[str] = field(default_factory=list)
+    """What the reader assumed or left out."""
+    skipped: dict[str, str] = field(default_factory=dict)
+    """The reason, by the frame's name."""
+
+    def __iter__(self) -> Iterator[Frame]:
+        return self.frames()
+
+    def __len__(self) -> int:
+        return self.length
+
+    def frames(self, sensors: Collection[str] = SENSORS) -> Iterator[Frame]:
+        for entry in self.entries:
+            try:
+                yield entry.load(sensors)
+            except BadFrameError as error:
+                self.skip(entry.name, str(error))
+
+    def skip(self, name: str, reason: str) -> None:
+        self.skipped[name] = reason
+        log.warning("Skipped frame %s: %s", name, reason)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+            log.warning("%s", text)

@@ -1,0 +1,56 @@
+"""Choosing among the points of a lidar scan."""
+
+import numpy as np
+
+from roadscene.arrays import Array
+from roadscene.config import VehicleConfig
+from roadscene.errors import BadFrameError
+from roadscene.formats import check_point_count
+from roadscene.geometry import apply
+from roadscene.kernels import kernel
+from roadscene.rig import ASSUMED_BASE_FROM_LIDAR, Rig
+
+_MAX_RANGE = 1000.0
+
+
+def usable_points(scan: Array, rig: Rig, vehicle: VehicleConfig) -> Array:
+    """Return [n, 3] `float32` points, without missing returns (NaN or zero) and returns from the vehicle itself."""
+    if scan.ndim != 2 or scan.shape[1] < 3:
+        raise BadFrameError(f"a scan must have the shape [points, 3 or more], and this one has {list(scan.shape)}")
+    check_point_count(len(scan))
+    base_from_lidar = ASSUMED_BASE_FROM_LIDAR if rig.base_from_lidar is None else rig.base_from_lidar
+    body = -vehicle.rear, vehicle.front, vehicle.width / 2, vehicle.height
+    return _usable(np.require(scan, np.float32, "CW"), base_from_lidar[:3].astype(np.float32), vehicle.min_range, body)
+
+
+@kernel
+def _usable(scan: Array, base_from_lidar: Array, min_range: float, body: tuple[float, float, float, float]) -> Array:
+    rear, front, side, top = body
+    points, count = np.empty((len(scan), 3), np.float32), 0
+    for index in range(len(scan)):
+        x, y, z = scan[index, 0], scan[index, 1], scan[index, 2]
+        if not min_range**2 <= x * x + y * y + z * z <= _MAX_RANGE**2:
+            continue
+        if side > 0:
+            ahead, left, up = apply(base_from_lidar, x, y, z)
+            if rear < ahead < front and abs(left) < side and up < top:
+                continue
+        points[count, 0], points[count, 1], points[count, 2] = x, y, z
+        count += 1
+    return points[:count]
+
+
+def keep_beams(points: Array, every: int, first: int = 0) -> Array:
+    """Keep every so many beams of a scan, as a coarser lidar would have seen it.
+
+    KITTI's scans and the simulator's are stored beam after beam. Any other scan is cut into 64 bands of elevation.
+    """
+    if every == 1 or len(points) < 2:
+        return points
+    azimuth = np.arctan2(points[:, 1], points[:, 0]) % (2 * np.pi)
+    beams = np.concatenate([[0], np.cumsum(np.diff(azimuth) < -np.pi)])
+    if not 8 <= beams[-1] <= 256:
+        elevation = np.arctan2(points[:, 2], np.hypot(points[:, 0], points[:, 1]))
+        beams = ((elevation - elevation.min()) * 63.99 / max(np.ptp(elevation), 1e-6)).astype(int)
+    kept: Array = points[beams % every == first % every]
+    return kept

@@ -1,0 +1,85 @@
+"""Writing simulated drives to disk."""
+
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import lru_cache
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+
+from roadscene.arrays import Array
+from roadscene.config import SENSORS
+from roadscene.frame import NANOSECONDS
+from roadscene.geometry import invert, pose
+from roadscene.grid import Grid
+from roadscene.kernels import usable_cores
+from roadscene.recordings import sequence_writer
+from roadscene.rig import Rig
+from roadscene.simulation.drive import RATE, Drive, DriveSettings
+from roadscene.ssc import accumulation, mounting, rays
+from roadscene.weather import Weather
+
+
+def write_drive(drive: Drive, folder: Path, sensors: Collection[str] = SENSORS, voxels: bool = True) -> Iterator[str]:
+    """Write a drive, yielding each frame's name when it is whole."""
+    numbers = range(drive.settings.frames)
+    stamps = (number * NANOSECONDS // RATE for number in numbers)
+    sequence_writer.write_drive(folder, drive.rig, stamps, [drive.pose(number) for number in numbers])
+    truth = completion_truth(drive) if voxels and "lidar" in sensors and drive.rig.base_from_lidar is not None else None
+    for number in numbers:
+        frame = drive.frame(number, sensors)
+        sequence_writer.write_frame(folder, frame.name, frame)
+        if truth and frame.scan is not None and drive.rig.base_from_lidar is not None:
+            grid, scanned = Grid(), np.zeros(Grid().shape, np.uint8)
+            model_from_lidar = invert(mounting.base_from_model(drive.rig.base_from_lidar, None)) @ drive.rig.base_from_lidar
+            rays.mark_hits(np.ascontiguousarray(frame.scan[:, :3]), grid.index_from(model_from_lidar), scanned)
+            sequence_writer.write_voxels(folder, frame.name, truth(number), scanned)
+        yield frame.name
+
+
+def completion_truth(drive: Drive) -> Callable[[int], Array]:
+    """Return a function from a frame's number to its truth. The scans are of clear air, and go on past the drive's ends."""
+    base_from_lidar = drive.rig.base_from_lidar
+    assert base_from_lidar is not None
+    model_from_base = invert(mounting.base_from_model(base_from_lidar, None))
+    spacing = max(drive.settings.speed / RATE, 0.05)
+    behind, ahead = int(accumulation.BEHIND_METRES / spacing), int(accumulation.AHEAD_METRES / spacing) + 1
+    travelled = spacing * np.arange(behind + drive.settings.frames + ahead)
+    clear_scan = lru_cache(2 * accumulation.MOST_SCANS)(drive.clear_scan)
+
+    def truth(number: int) -> Array:
+        model_from_world = model_from_base @ invert(drive.pose(number))
+        chosen = [index - behind for index in accumulation.scans_to_accumulate(travelled, behind + number)]
+        scans = ((*clear_scan(other), model_from_world @ drive.pose(other) @ base_from_lidar) for other in chosen)
+        return accumulation.accumulate(scans, Grid())
+
+    return truth
+
+
+def varied(settings: DriveSettings, rig: Rig) -> tuple[DriveSettings, Rig]:
+    """Change the rig, the light and the weather by the seed, so that a model meets more than one vehicle."""
+    random = np.random.default_rng([settings.seed, 99])
+    if random.random() < 0.5:
+        return settings, rig
+    lift = pose((0, 0, random.uniform(-0.5, 0.7)))
+    lidar, left = (None if mount is None else lift @ mount for mount in (rig.base_from_lidar, rig.base_from_left))
+    rig = replace(rig, base_from_lidar=lidar, base_from_left=left, baseline=rig.baseline and random.uniform(0.12, 0.6))
+    weathers = [Weather(fog=random.uniform(50, 300)), Weather(rain=random.uniform(10, 150)), *[settings.weather] * 6]
+    beams, night = int(random.choice([32, 64, 64, 64, 128])), settings.night or random.random() < 0.15
+    return settings.model_copy(update={"beams": beams, "night": night, "weather": weathers[random.integers(8)]}), rig
+
+
+def write_drives(drives: list[tuple[DriveSettings, Rig]], folder: Path, sensors: Collection[str], voxels: bool) -> Iterator[str]:
+    """Write each drive to `sequences/SEED`, on all cores, yielding the names of those that are whole."""
+    with ProcessPoolExecutor(min(usable_cores(), len(drives)), get_context("spawn")) as pool:
+        yield from pool.map(_write_one, [(*drive, folder, sensors, voxels) for drive in drives])
+
+
+def _write_one(job: tuple[DriveSettings, Rig, Path, Collection[str], bool]) -> str:
+    settings, rig, folder, sensors, voxels = job
+    name = f"{settings.seed:06d}"
+    for _ in write_drive(Drive(settings, rig, threads=1), folder / "sequences" / name, sensors, voxels):
+        pass
+    return name

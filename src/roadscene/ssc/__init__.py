@@ -1,0 +1,5 @@
+"""Semantic scene completion: a class for every voxel, seen or not."""
+
+from roadscene.ssc.completer import SceneCompleter
+
+__all__ = ["SceneCompleter"]

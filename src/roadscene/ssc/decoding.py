@@ -1,0 +1,77 @@
+"""From the network's outputs and the measurements to a label for every voxel."""
+
+import numpy as np
+
+from roadscene.arrays import Array
+from roadscene.grid import LAYERS, Measured
+from roadscene.kernels import float_kernel, quick_exp
+
+_FREE, _OCCUPIED, _NEITHER = np.uint8(Measured.FREE), np.uint8(Measured.OCCUPIED), np.uint8(Measured.NEITHER)
+_CAMERA_WEIGHT = 5.0  # Added to the logits of the classes that a fully confident pixel can show
+
+
+@float_kernel
+def decide_occupancy(
+    first: int, stop: int, logits: Array, hits: Array, crossed: Array, surfaces: Array, outputs: tuple[Array, ...]
+) -> None:
+    """Fill labels (0 or 1), confidence and measured. The network decides only what was not measured."""
+    labels, confidence, measured = outputs
+    below = np.zeros(LAYERS, np.uint8)
+    for x in range(first, stop):
+        for y in range(labels.shape[1]):
+            quarter = (2 * (x % 2) + y % 2) * LAYERS
+            column = logits[x // 2, y // 2, quarter : quarter + LAYERS]
+            for z in range(1, LAYERS):
+                below[z] = crossed[x, y, z - 1]
+            for z in range(LAYERS):
+                # A ray that skims the ground crosses the voxel that holds it, but not the one below.
+                free = (crossed[x, y, z] & below[z]) != 0
+                occupied = (hits[x, y, z] != 0) | ((surfaces[x, y, z] != 0) & ~free)
+                measured[x, y, z] = _OCCUPIED if occupied else _FREE if free else _NEITHER
+                labels[x, y, z] = occupied | (~free & (column[z] > 0))
+            for z in range(LAYERS):
+                sureness = np.float32(255.4) / (np.float32(1) + quick_exp(-abs(column[z])))
+                confidence[x, y, z] = np.uint8(255) if measured[x, y, z] else np.uint8(np.int32(sureness))
+
+
+@float_kernel
+def classify(
+    first: int,
+    stop: int,
+    voxels: Array,
+    features: Array,
+    weights: Array,
+    seen: tuple[Array, Array],
+    compatible: Array,
+    outputs: tuple[Array, ...],
+) -> None:
+    """Give some of the [n, 3] occupied `voxels` their class, and scale their confidence by its probability.
+
+    `seen` is the label and confidence of the pixel that shows each voxel; `compatible` is [pixel label, class].
+    """
+    labels, confidence, _ = outputs
+    pixel_labels, pixel_confidence = seen
+    classes, width = weights.shape[1:]
+    # Up to four voxels share a pillar's logits at one height.
+    cached, cached_for = np.empty((features.shape[1], LAYERS, classes), np.float32), np.full((features.shape[1], LAYERS), -1)
+    logits = np.empty(classes, np.float32)
+    for voxel in range(first, stop):
+        x, y, z = np.uintp(voxels[voxel, 0]), np.uintp(voxels[voxel, 1]), np.uintp(voxels[voxel, 2])
+        i, j = voxels[voxel, 0] // 2, np.uintp(voxels[voxel, 1] // 2)
+        if cached_for[j, z] != i:
+            cached_for[j, z] = i
+            for label in range(classes):
+                total = np.float32(0)
+                for channel in range(width):
+                    total += features[i, j, channel] * weights[z, label, channel]
+                cached[j, z, label] = total
+        bonus = np.float32(_CAMERA_WEIGHT) * (np.float32(pixel_confidence[voxel]) / np.float32(255)) ** 2
+        winner, best = 0, np.float32(-1e30)
+        for label in range(classes):
+            logits[label] = cached[j, z, label] + bonus * compatible[pixel_labels[voxel], label]
+            winner, best = (label, logits[label]) if logits[label] > best else (winner, best)
+        total = np.float32(0)
+        for label in range(classes):
+            total += quick_exp(logits[label] - best)
+        labels[x, y, z] = winner + 1
+        confidence[x, y, z] = confidence[x, y, z] / total

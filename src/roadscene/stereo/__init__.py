@@ -1,0 +1,5 @@
+"""Disparity from a rectified stereo pair."""
+
+from roadscene.stereo.matcher import StereoMatcher
+
+__all__ = ["StereoMatcher"]

@@ -1,0 +1,1 @@
+"""Training every network with one loop. Needs the `torch` extra."""

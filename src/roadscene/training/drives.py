@@ -1,0 +1,75 @@
+"""Cutting drives into stretches that fit in memory, each with its scans and their poses."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby, islice
+
+import numpy as np
+
+from roadscene.arrays import Array
+from roadscene.config import VehicleConfig
+from roadscene.errors import RoadsceneError
+from roadscene.frame import Frame
+from roadscene.geometry import invert
+from roadscene.odometry import LidarOdometry
+from roadscene.recordings import Entry
+from roadscene.rig import ASSUMED_BASE_FROM_LIDAR
+from roadscene.scans import usable_points
+from roadscene.training.sources import Source
+
+_LONGEST = 150
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    entry: Entry
+    frame: Frame
+    points: Array
+    labels: Array | None
+    base_from_lidar: Array
+    odom_from_lidar: Array
+
+
+class Stretch:
+    def __init__(self, source: Source, group: int, entries: list[Entry]) -> None:
+        self.source, self.group, self.entries = source, group, entries
+
+    def load(self) -> "LoadedStretch":
+        frames = [(entry, entry.load(("lidar",))) for entry in self.entries]
+        with_scans = [(entry, frame, frame.scan) for entry, frame in frames if frame.scan is not None]
+        if not with_scans:
+            raise RoadsceneError(f"{self.source.recording.path} has no lidar scans, which this task takes its truth from")
+        odometry = LidarOdometry() if any(frame.odom_from_base is None for _, frame, _ in with_scans) else None
+        scans = []
+        for entry, frame, scan in with_scans:
+            mount = ASSUMED_BASE_FROM_LIDAR if frame.rig.base_from_lidar is None else frame.rig.base_from_lidar
+            points, labels = usable_points(scan, frame.rig, VehicleConfig()), None
+            if frame.truth.point_labels:
+                points, labels = np.ascontiguousarray(scan[:, :3]), frame.truth.point_labels()
+                finite = np.isfinite(points.sum(axis=1))
+                points, labels = points[finite], labels[finite]
+            pose = odometry(points) if odometry else frame.odom_from_base @ mount
+            scans.append(Scan(entry, frame, points, labels, mount, pose))
+        return LoadedStretch(scans)
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedStretch:
+    scans: list[Scan]
+
+    @cached_property
+    def travelled(self) -> Array:
+        positions = np.array([scan.odom_from_lidar[:3, 3] for scan in self.scans])
+        return np.concatenate([[0], np.cumsum(np.linalg.norm(np.diff(positions, axis=0), axis=1))])
+
+    def lidar_from(self, own: int, other: int) -> Array:
+        """Return the transform from one scan's frame into another's."""
+        transform: Array = invert(self.scans[own].odom_from_lidar) @ self.scans[other].odom_from_lidar
+        return transform
+
+
+def stretches(source: Source) -> Iterator[Stretch]:
+    for group, numbered in groupby(enumerate(source.recording.entries), lambda pair: source.group_of(pair[0])):
+        while entries := [entry for _, entry in islice(numbered, _LONGEST)]:
+            yield Stretch(source, group, entries)

@@ -1,0 +1,67 @@
+"""Writing a trained network as a model folder."""
+
+import logging
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+import yaml
+from safetensors.torch import save
+from torch import nn
+
+from roadscene.files import write_whole
+from roadscene.grid import LAYERS
+from roadscene.models.card import CARD, ONNX, WEIGHTS, Card
+from roadscene.models.layers import own_state
+from roadscene.segmentation.inputs import channel_count
+from roadscene.ssc.evidence import PLANES
+
+_HALVED_FROM = 1024  # Smaller tensors keep their precision: they cost little, and batch statistics need it
+
+
+def write_model(network: nn.Module, card: Card, folder: Path) -> None:
+    """Write the weights for further training, the ONNX file to run, and last the card."""
+    network = network.cpu().eval()
+    state = {name: value.half() if value.numel() >= _HALVED_FROM else value for name, value in own_state(network).items()}
+    write_whole(folder / WEIGHTS, save({name: value.contiguous() for name, value in state.items()}))
+    if card.architecture != "dinov2":
+        write_whole(folder / ONNX, _to_onnx(network, card).SerializeToString())
+    write_card(card, folder)
+
+
+def write_card(card: Card, folder: Path) -> None:
+    unused = {"mean", "std", "pixels", "stride"} if card.task != "segmentation" else set()
+    values = card.model_dump(mode="json", exclude=unused)
+    write_whole(folder / CARD, yaml.safe_dump(values, sort_keys=False, default_flow_style=None, width=110))
+
+
+def _to_onnx(network: nn.Module, card: Card) -> onnx.ModelProto:
+    if card.task == "ssc":
+        example, axes = torch.zeros(1, 32, 48, PLANES * LAYERS, dtype=torch.uint8), (1, 2)
+    else:
+        example, axes = torch.zeros(1, getattr(network, "channels", None) or channel_count(card), 128, 192), (2, 3)
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        shapes = (dict.fromkeys(axes, torch.export.Dim.DYNAMIC),)
+        program = torch.onnx.export(network, (example,), dynamic_shapes=shapes, dynamo=True, opset_version=18, verbose=False)
+    assert program
+    return _compact(program.model_proto)
+
+
+def _compact(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Store weights in half precision, which ONNX Runtime widens when it loads them, and drop the source's paths."""
+    graph = model.graph
+    for tensor in graph.initializer:
+        values = onnx.numpy_helper.to_array(tensor)
+        if values.dtype == np.float32 and values.size >= _HALVED_FROM:
+            name = tensor.name
+            tensor.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+            graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
+    for part in (model, graph, *graph.node, *graph.input, *graph.output):
+        del part.metadata_props[:]
+    del graph.value_info[:]
+    model.ir_version = 8  # The oldest that has this opset, for older releases of ONNX Runtime
+    return model

@@ -1,0 +1,36 @@
+"""What a task gives the trainer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from numpy.random import Generator
+from torch import Tensor, nn
+
+from roadscene.arrays import Array
+from roadscene.evaluation.metrics import Scores
+from roadscene.models.card import Card
+
+
+@dataclass(frozen=True)
+class Validation:
+    score: float
+    """Higher is better."""
+    scores: Scores
+    picture: Array
+
+
+class Lesson(Protocol):
+    card: Card
+    network: nn.Module
+    learning_rate: float
+    loads_in_workers: bool
+    """Whether `batch` is work for the CPU, worth processes of its own beside a GPU."""
+
+    def batch(self, random: Generator, size: int) -> Sequence[Tensor]:
+        """Draw a batch. It must depend on nothing but `random`, or a resumed run would differ."""
+
+    def loss(self, network: nn.Module, batch: Sequence[Tensor]) -> Tensor: ...
+
+    def validate(self) -> Validation | None:
+        """Return None if no sample was held out."""
