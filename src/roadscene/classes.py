@@ -70,7 +70,9 @@ def lookup_table(entries: Mapping[int, int], default: int, size: int = 256) -> A
 
 
 def _palette(colors: list[tuple[int, int, int]]) -> Array:
-    return np.array(colors + [(0, 0, 0)] * (256 - len(colors)), np.uint8)
+    """Users' own classes follow the known ones and get arbitrary colours. UNCLASSIFIED is grey and IGNORE black."""
+    others = [(37 * index % 256, 91 * index % 256, 173 * index % 256) for index in range(len(colors), UNCLASSIFIED)]
+    return np.array([*colors, *others, (160, 160, 160), (0, 0, 0)], np.uint8)
 
 
 IMAGE_COLORS = _palette([color for _, color, _ in _IMAGE.values()])

@@ -38,6 +38,11 @@ class StereoConfig(Section):
     block_size: int = Field(default=7, ge=1, le=15, description="`opencv`, `thesis`: side of the matching window in pixels.")
 
 
+class DepthConfig(Section):
+    fuse_lidar: bool = Field(default=True, description="Combine the lidar with stereo, or with a single camera.")
+    model: str = Field(default="", description="A model folder that refines depth. Empty means the preset's, if any.")
+
+
 class SegmentationConfig(Section):
     model: str = Field(default="", description="A model folder. Empty means the preset's model.")
 
@@ -76,6 +81,7 @@ class Config(Section):
     base_frame: str = Field(default="base_link", description="The vehicle's frame: on the road, x forward, z up.")
     odom_frame: str = Field(default="odom", description="The fixed frame in which the vehicle moves without jumps.")
     stereo: StereoConfig = StereoConfig()
+    depth: DepthConfig = DepthConfig()
     segmentation: SegmentationConfig = SegmentationConfig()
     ssc: SscConfig = SscConfig()
     vehicle: VehicleConfig = VehicleConfig()
@@ -136,7 +142,7 @@ def load_config(path: str | Path | None) -> Config:
     return config.updated({name: str(folder / Path(given[name]).expanduser()) for name in PATH_SETTINGS if given[name]})
 
 
-PATH_SETTINGS = ("rig", "segmentation.model", "ssc.model", "vehicle.camera_mask")
+PATH_SETTINGS = ("rig", "depth.model", "segmentation.model", "ssc.model", "vehicle.camera_mask")
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

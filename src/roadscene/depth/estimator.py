@@ -1,23 +1,61 @@
 """Disparity and depth from whichever of a stereo pair and a scan a frame has."""
 
+from pathlib import Path
+
 from roadscene.arrays import Array
 from roadscene.config import Config
+from roadscene.depth import fusion
+from roadscene.depth.projection import Projected, project
+from roadscene.depth.refinement import Refiner
 from roadscene.depth.triangulation import triangulate
 from roadscene.frame import Frame
+from roadscene.kernels import Workers
 from roadscene.maps import Depth, Disparity
+from roadscene.models.card import SHIPPED
+from roadscene.rig import Rig
 from roadscene.stereo import StereoMatcher
 
 
 class DepthEstimator:
     def __init__(self, config: Config) -> None:
-        self._matcher = StereoMatcher(config.stereo, config.threads)
+        self._matcher, self._workers = StereoMatcher(config.stereo, config.threads), Workers(config.threads)
+        self._fuses = config.depth.fuse_lidar
+        folder = Path(config.depth.model) if config.depth.model else SHIPPED / "depth" if config.preset == "accurate" else None
+        self._refiner = Refiner(folder, config.threads, config.device) if folder else None
 
     def __call__(self, frame: Frame, points: Array | None, notes: list[str]) -> tuple[Disparity | None, Depth | None]:
-        if frame.left is None or frame.right is None:
+        """Take a checked frame and its usable points. What is left out is explained in `notes`."""
+        assert frame.left is not None
+        rig, disparity = frame.rig, None
+        if frame.right is None:
             notes.append("No disparity: there is no right image.")
-            return None, None
-        disparity = self._matcher(frame.left, frame.right)
-        if not frame.rig.has_stereo:
-            notes.append("No depth: the cameras have no calibration. Give one with --rig.")
-            return disparity, None
-        return disparity, triangulate(disparity, frame.rig)
+        else:
+            disparity = self._matcher(frame.left, frame.right)
+            if not rig.has_stereo:
+                notes.append("No stereo depth: the cameras have no calibration. Give one with --rig.")
+        calibrated = disparity if rig.has_stereo else None
+        projected = self._usable_returns(rig, points, calibrated, notes)
+        depth = fusion.fuse(projected, calibrated, rig, self._workers) if projected else None
+        if self._refiner and depth and projected:
+            depth = self._refiner.fused(frame.left, depth, projected, calibrated, rig)
+        if self._refiner and disparity:
+            disparity = self._refiner.stereo(frame.left, disparity)
+        return disparity, depth or (triangulate(disparity, rig) if disparity and calibrated else None)
+
+    def _usable_returns(self, rig: Rig, points: Array | None, disparity: Disparity | None, notes: list[str]) -> Projected | None:
+        if points is None or not self._fuses or rig.left is None:
+            return None
+        if rig.left_from_lidar is None:
+            notes.append("Depth leaves out the lidar: its pose against the camera is unknown. Give it by TF or --rig.")
+            return None
+        projected = project(points, rig.left, rig.left_from_lidar)
+        if not len(projected.rows):
+            notes.append("Depth leaves out the lidar: none of its returns is in the camera's view.")
+            return None
+        if disparity and (share := fusion.agreement(projected, disparity, rig)) is not None and share < fusion.LEAST_AGREEMENT:
+            notes.append(
+                "Depth leaves out the lidar: it disagrees with stereo throughout. "
+                "Check the baseline, the lidar's pose and the sensors' clocks with `roadscene doctor`."
+            )
+            return None
+        return projected

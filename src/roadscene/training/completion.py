@@ -21,16 +21,13 @@ from roadscene.training.sample_store import prepare_store
 from roadscene.training.settings import TrainSettings
 
 _CROP = 96  # Pillars
-_UNSEEN_WEIGHT = 0.03  # Counting unseen voxels as slightly free keeps the network from filling whatever is hidden
-_OCCUPIED_WEIGHT = 1.5  # IoU is largest when voxels count as occupied from a probability of about 0.4
+_UNSEEN_WEIGHT = 0.04  # Counting unseen voxels as slightly free keeps the network from filling whatever is hidden
 # How the planes of a pillar change places when x or y is mirrored.
 _MIRRORED_PLANES = {0: [2, 3, 0, 1, 4, 5], 1: [1, 0, 3, 2, 4, 5]}
 
 
 class CompletionLesson:
     loads_in_workers = False
-    affinity = 0.0
-    frustum = 0.0
 
     def __init__(self, settings: TrainSettings, scratch: Path, device: torch.device) -> None:
         self.card = Card(task="ssc", architecture="pillars", inputs=("lidar", "stereo"), classes=VOXEL_CLASSES)
@@ -46,7 +43,7 @@ class CompletionLesson:
         self._samples = [[torch.from_numpy(part).to(device) for part in sample] for sample in samples]
         counts = sum(np.bincount(truth.ravel(), minlength=256) for _, truth in samples[:: len(samples) // 200 + 1])
         classified = np.asarray(counts)[1 : len(VOXEL_CLASSES)]
-        self._class_weights = torch.tensor((classified / max(classified.sum(), 1) + 1e-3) ** -0.35).float().to(device)
+        self._class_weights = torch.tensor((classified / max(classified.sum(), 1) + 1e-3) ** -0.42).float().to(device)
         self._mirrored_planes = {axis: torch.tensor(order, device=device) for axis, order in _MIRRORED_PLANES.items()}
         self._device = device
 
@@ -62,6 +59,10 @@ class CompletionLesson:
             planes = pillars[chosen].flip(1 + axis).unflatten(3, (-1, LAYERS))
             pillars[chosen] = planes[:, :, :, self._mirrored_planes[axis]].flatten(3)
             truth[chosen] = truth[chosen].flip(1 + axis)
+        # Splicing the sides of two streets makes many scenes out of a few.
+        cut, spliced = int(random.integers(_CROP // 4, 3 * _CROP // 4)), slice(size // 2, None)
+        pillars[spliced, :, cut:] = pillars[spliced, :, cut:].roll(1, 0)
+        truth[spliced, :, 2 * cut :] = truth[spliced, :, 2 * cut :].roll(1, 0)
         return pillars, truth
 
     def loss(self, network: nn.Module, batch: Sequence[Tensor]) -> Tensor:
@@ -69,35 +70,13 @@ class CompletionLesson:
         logits, features, class_weights = network(pillars)
         logits = logits.unflatten(3, (4, LAYERS)).float()
         known, occupied = truth != IGNORE, (truth != IGNORE) & (truth != FREE)
-        weights = torch.where(known, 1 + (_OCCUPIED_WEIGHT - 1) * occupied, _UNSEEN_WEIGHT)
+        weights = torch.where(known, 1.0, _UNSEEN_WEIGHT)
         entropy = nn.functional.binary_cross_entropy_with_logits(logits, occupied.float(), weights, reduction="sum")
-        loss = entropy / (occupied.sum() + 1)
 
-        log_probabilities = _class_logits(features, class_weights).log_softmax(4)
-        labels = truth.transpose(3, 4).long()
-        classified = (labels != FREE) & (labels < UNCLASSIFIED)
-        labels = (labels - 1) * classified
-        weights = self._class_weights[labels] * classified
-        loss = loss - 0.7 * (log_probabilities.gather(4, labels) * weights).sum() / (weights.sum() + 1)
-        if self.affinity:
-            p = logits.sigmoid() * known
-            both = (p * occupied).sum((0, 1, 2, 3))
-            for layers in (slice(0, 5), slice(5, None)):
-                b = both[layers].sum() + 1
-                loss = loss - 0.5 * self.affinity * ((b / (p[..., layers].sum() + 1)).log() + (b / (occupied[..., layers].sum() + 1)).log())
-            q = log_probabilities.exp()
-            true = torch.zeros_like(q).scatter_add_(4, labels, classified.float())
-            n, b, g = true.sum((0, 1, 2, 3)), (q * true).sum((0, 1, 2, 3)) + 1, (q * classified.sum(4, keepdim=True)).sum((0, 1, 2, 3)) + 1
-            loss = loss - 0.25 * self.affinity * (((b / g).log() + (b / (n + 1)).log()) * (n > 20)).sum() / ((n > 20).sum() + 1)
-        if self.frustum:
-            q = log_probabilities.exp() * classified.sum(4, keepdim=True)
-            true = torch.zeros_like(q).scatter_add_(4, labels, classified.float())
-            cell = lambda v: v.sum(3).unflatten(2, (8, -1)).unflatten(1, (8, -1)).sum((2, 4))
-            q, true = cell(q), cell(true)
-            t = true / (true.sum(3, keepdim=True) + 1e-3)
-            kl = (t * ((t + 1e-6).log() - (q / (q.sum(3, keepdim=True) + 1e-3) + 1e-6).log())).sum(3)
-            loss = loss + 0.5 * self.frustum * kl.sum() / ((true.sum(3) > 0).sum() + 1)
-        return loss
+        sample, x, y, quarter, z = (occupied & (truth != UNCLASSIFIED)).nonzero(as_tuple=True)
+        class_logits, labels = _class_logits(features, class_weights)[sample, x, y, z], truth[sample, x, y, quarter, z].long() - 1
+        class_entropy = nn.functional.cross_entropy(class_logits, labels, self._class_weights, reduction="sum")
+        return entropy / (occupied.sum() + 1) + 0.7 * class_entropy / (self._class_weights[labels].sum() + 1)
 
     def validate(self) -> Validation | None:
         if not self._held:

@@ -1,24 +1,25 @@
 """Preparing pairs of evidence and truth for completion, from any drive with a lidar."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
 
 from roadscene.arrays import Array
-from roadscene.config import StereoConfig
-from roadscene.depth.triangulation import triangulate
+from roadscene.config import Config
+from roadscene.depth.estimator import DepthEstimator
 from roadscene.geometry import invert, pose
 from roadscene.grid import Grid
 from roadscene.kernels import Workers
 from roadscene.scans import keep_beams
 from roadscene.ssc import accumulation, mounting
 from roadscene.ssc.evidence import gather_evidence
-from roadscene.stereo import StereoMatcher
-from roadscene.training.drives import LoadedStretch
+from roadscene.training.drives import Stretch
 
 _SHORT_METRES = 25.0
 
 
-def draw_sample(stretch: LoadedStretch, random: Generator, plain: bool) -> tuple[Array, Array]:
+def draw_sample(stretch: Stretch, random: Generator, plain: bool) -> tuple[Array, Array]:
     """Return the network's input and the truth for one frame, as a random rig would have seen it unless `plain`."""
     stored = [index for index, scan in enumerate(stretch.scans) if scan.frame.truth.voxels]
     ahead = stretch.travelled[-1] - stretch.travelled
@@ -26,7 +27,7 @@ def draw_sample(stretch: LoadedStretch, random: Generator, plain: bool) -> tuple
     chances = np.minimum(ahead, 40) ** 2 + 1 if ahead[0] > _SHORT_METRES else np.ones(len(ahead))
     own = int(random.choice(stored) if stored else random.choice(len(ahead), p=chances / chances.sum()))
     scan, grid = stretch.scans[own], Grid()
-    frame = scan.entry.load(("stereo",)).checked(("stereo",)) if not plain and random.random() < 0.6 else scan.frame
+    frame = scan.entry.load(("stereo",)).checked(("stereo",)) if not plain and random.random() < (0.4 if ahead[0] < _SHORT_METRES else 0.9) else scan.frame
     has_stereo = frame.left is not None and frame.right is not None and frame.rig.has_stereo and frame.rig.left_from_lidar is not None
 
     levelled = mounting.base_from_model(scan.base_from_lidar, None if scan.frame.rig.on_road else scan.points)
@@ -38,18 +39,25 @@ def draw_sample(stretch: LoadedStretch, random: Generator, plain: bool) -> tuple
             turned = not has_stereo and random.random() < (0.75 if ahead[0] < _SHORT_METRES else 0.25)
             model_from_lidar = _random_placement(random, turned) @ model_from_lidar
         chosen = accumulation.scans_to_accumulate(stretch.travelled, own)
-        others = ((stretch.scans[i].points, stretch.scans[i].labels, model_from_lidar @ stretch.lidar_from(own, i)) for i in chosen)
+        # Real poses are a little off, which thickens surfaces in the truth. Simulated ones are not.
+        errors = {i: np.eye(4) if plain or i == own else _pose_error(random) for i in chosen}
+        others = ((stretch.scans[i].points, stretch.scans[i].labels, model_from_lidar @ stretch.lidar_from(own, i) @ errors[i]) for i in chosen)
         truth = accumulation.accumulate(others, grid)
 
     every = 1 if plain else int(random.choice([1, 2, 4, 8], p=[0.66, 0.14, 0.17, 0.03]))
-    lidar, camera = (keep_beams(scan.points, every, int(random.integers(8))), model_from_lidar), None
+    points = None if has_stereo and random.random() < 0.55 else keep_beams(scan.points, every, int(random.integers(8)))
+    camera, workers = None, Workers(1)
     if has_stereo:
-        assert frame.left is not None and frame.right is not None and frame.rig.left and frame.rig.left_from_lidar is not None
-        depth = triangulate(StereoMatcher(StereoConfig(), threads=1)(frame.left, frame.right), frame.rig)
-        camera = depth, frame.rig.left, model_from_lidar @ invert(frame.rig.left_from_lidar)
-    workers = Workers(1)
-    evidence = gather_evidence(grid, None if camera and random.random() < 0.6 else lidar, camera, workers)
+        assert frame.rig.left and frame.rig.left_from_lidar is not None
+        single = points is not None and random.random() < 0.2
+        _, depth = DepthEstimator(Config(threads=1))(replace(frame, right=None) if single else frame, points, [])
+        camera = depth and (depth, frame.rig.left, model_from_lidar @ invert(frame.rig.left_from_lidar))
+    evidence = gather_evidence(grid, None if points is None else (points, model_from_lidar), camera, workers)
     return evidence.pillars(workers), truth
+
+
+def _pose_error(random: Generator) -> Array:
+    return pose(random.normal(0, (0.025, 0.025, 0.012)), random.normal(0, (0.0008, 0.0008, 0.002)))
 
 
 def _random_placement(random: Generator, turned: bool) -> Array:

@@ -1,8 +1,7 @@
 """Cutting drives into stretches that fit in memory, each with its scans and their poses."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from itertools import groupby, islice
 
 import numpy as np
@@ -31,11 +30,20 @@ class Scan:
     odom_from_lidar: Array
 
 
+@dataclass(eq=False)
 class Stretch:
-    def __init__(self, source: Source, group: int, entries: list[Entry]) -> None:
-        self.source, self.group, self.entries = source, group, entries
+    source: Source
+    group: int
+    entries: list[Entry]
+    _scans: list[Scan] | None = field(default=None, init=False)
 
-    def load(self) -> "LoadedStretch":
+    @property
+    def scans(self) -> list[Scan]:
+        """Read on first use. Before Python 3.12, `cached_property` would let only one thread read at a time."""
+        self._scans = self._scans or self._read_scans()
+        return self._scans
+
+    def _read_scans(self) -> list[Scan]:
         frames = [(entry, entry.load(("lidar",))) for entry in self.entries]
         with_scans = [(entry, frame, frame.scan) for entry, frame in frames if frame.scan is not None]
         if not with_scans:
@@ -51,14 +59,9 @@ class Stretch:
                 points, labels = points[finite], labels[finite]
             pose = odometry(points) if odometry else frame.odom_from_base @ mount
             scans.append(Scan(entry, frame, points, labels, mount, pose))
-        return LoadedStretch(scans)
+        return scans
 
-
-@dataclass(frozen=True, eq=False)
-class LoadedStretch:
-    scans: list[Scan]
-
-    @cached_property
+    @property
     def travelled(self) -> Array:
         positions = np.array([scan.odom_from_lidar[:3, 3] for scan in self.scans])
         return np.concatenate([[0], np.cumsum(np.linalg.norm(np.diff(positions, axis=0), axis=1))])

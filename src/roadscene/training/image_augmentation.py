@@ -43,13 +43,16 @@ def other_camera(image: Array, random: Generator) -> Array:
         saturation = random.uniform(0.4, 1.4)
         mix = saturation * np.eye(3) + (1 - saturation) / 3 + random.normal(0, 0.04, (3, 3))
         image = cv2.transform(image, mix / mix.sum(axis=1, keepdims=True))
-    dusk = random.random() < 0.15
+    dusk = random.random() < 0.2
     gain = np.exp(random.normal(-0.8 if dusk else 0, 0.22) + random.normal(0, 0.1 if dusk else 0.04, 3))
     floor = random.uniform(0, 0.2) * (random.random() < 0.4)
     curve = gain * (floor + (1 - floor) * _LEVELS ** np.exp(random.normal(-0.1, 0.3)))
     image = cv2.LUT(image, (255 * curve.clip(0, 1)).astype(np.uint8)[None])
-    if random.random() < 0.3:
-        image = cv2.GaussianBlur(image, (5, 5), random.uniform(0.4, 1.4))
+    if random.random() < 0.45:
+        image = cv2.GaussianBlur(image, (7, 7), random.uniform(0.4, 1.7))
+    if random.random() < 0.3:  # Vignetting, or light that fades to one side
+        shading = cv2.resize(random.uniform(120, 255, (2, 3)).astype(np.uint8), image.shape[1::-1])
+        image = cv2.multiply(image, to_rgb(shading), scale=1 / 225)
     if random.random() < 0.25:
         strength = random.uniform(0.02, 0.1)
         image = cv2.addWeighted(image, 1, random.integers(0, 256, image.shape, np.uint8), strength, -127.5 * strength)

@@ -13,6 +13,7 @@ from roadscene.errors import RoadsceneError
 from roadscene.files import claim_folder, write_whole
 from roadscene.models.card import Card
 from roadscene.training.completion import CompletionLesson
+from roadscene.training.depth import DepthLesson
 from roadscene.training.export import write_model
 from roadscene.training.lesson import Lesson
 from roadscene.training.segmentation import SegmentationLesson
@@ -22,6 +23,7 @@ from roadscene.training.trainer import fit, process_group, rank
 _LESSONS: dict[str, Callable[[TrainSettings, Path, torch.device], Lesson]] = {
     "segmentation": SegmentationLesson,
     "ssc": CompletionLesson,
+    "depth": DepthLesson,
 }
 _SETTINGS, _SAMPLES, _CHECKPOINTS = "training.json", "samples", "checkpoints"
 
@@ -40,8 +42,8 @@ def train(
         _wait_for_others()
     card = lesson.card.model_copy(
         update={
-            "training_data": (*lesson.card.training_data, *(path.resolve().name for path in settings.inputs)),
-            "command": command,
+            "training_data": tuple(dict.fromkeys((*lesson.card.training_data, *(path.resolve().name for path in settings.inputs)))),
+            "command": " && ".join(filter(None, (lesson.card.command, command))),
             "licence": lesson.card.licence or "Subject to the licences of its training data.",
             "scores": {"validation": progress.best_scores} if progress.best_scores else {},
         }

@@ -1,7 +1,9 @@
 """Samples of one size, drawn from drives once and kept in memory-mapped files."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +12,12 @@ from numpy.random import Generator
 from roadscene.arrays import Array
 from roadscene.errors import RoadsceneError
 from roadscene.files import whole_file
-from roadscene.training.drives import LoadedStretch, Stretch, stretches
+from roadscene.training.drives import Stretch, stretches
 from roadscene.training.settings import TrainSettings
 from roadscene.training.sources import VALIDATION, in_parallel, open_sources
 
-Draw = Callable[[LoadedStretch, Generator, bool], tuple[Array, ...]]
+Draw = Callable[[Stretch, Generator, bool], tuple[Array, Array] | None]
+"""Returns None if the stretch has nothing to learn from."""
 _PER_JOB = 40
 _VALIDATED = 48
 
@@ -32,8 +35,10 @@ def prepare_store(settings: TrainSettings, count: int, draw: Draw, folder: Path)
     def run(stretch: Stretch, number: int, samples: int) -> tuple[int, list[Path]]:
         paths = [folder / f"{number}-{part}.npy" for part in range(2)]
         if not all(path.is_file() for path in paths):
-            loaded, random = stretch.load(), np.random.default_rng([settings.seed, number])
-            drawn = [draw(loaded, random, stretch.group == VALIDATION) for _ in range(samples)]
+            loaded, random = replace(stretch), np.random.default_rng([settings.seed, number])
+            drawn = list(takewhile(bool, (draw(loaded, random, stretch.group == VALIDATION) for _ in range(samples))))
+            if not drawn:
+                return stretch.group, []
             for path, arrays in zip(paths, zip(*drawn, strict=True), strict=True):
                 with whole_file(path) as partial_path, partial_path.open("wb") as file:
                     np.save(file, np.stack(arrays))
@@ -49,9 +54,11 @@ def prepare_store(settings: TrainSettings, count: int, draw: Draw, folder: Path)
 
     training: list[list[Array]] = []
     validation: list[list[Array]] = []
+    fruitful: dict[int, bool] = {}
     for group, paths in in_parallel(jobs()):
+        fruitful[group] = fruitful.get(group, False) or bool(paths)
         parts = [np.load(path, mmap_mode="c") for path in paths]
         (validation if group == VALIDATION else training).extend(list(sample) for sample in zip(*parts, strict=True))
-    if not training:
-        raise RoadsceneError("the inputs give no sample to train on")
+    if barren := [str(path) for group, path in enumerate(settings.inputs) if not fruitful.get(group, True)]:
+        raise RoadsceneError(f"{', '.join(barren)} has no frame with the sensors and the truth that {settings.task} needs")
     return training, validation

@@ -38,7 +38,7 @@ class SegmentationLesson:
     def __init__(self, settings: TrainSettings, scratch: Path, device: torch.device) -> None:
         sources = open_sources(settings)
         self.card, self.network = _starting_point(settings, class_names(sources))
-        self.learning_rate = (1e-3 if self.card.architecture == "dinov2" else 2e-3) / (5 if settings.start_from else 1)
+        self.learning_rate = (1e-3 if self.card.architecture == "dinov2" else 2e-3) / (4 if settings.start_from else 1)
         self._device, self._crop_size = device, _CROPS[self.card.architecture]
         self._depths = () if "depth" not in self.card.inputs else DEPTHS if settings.depth == "either" else (settings.depth,)
         teacher = Teacher(settings.teacher, device) if settings.teacher else None
@@ -47,8 +47,8 @@ class SegmentationLesson:
         for path, group in zip(settings.inputs, self._groups, strict=True):
             if not any(sample.areas[:IGNORE].any() for sample in group):
                 raise RoadsceneError(f"{path} has no labelled image; add masks, or label it with --teacher accurate")
-        held = [sample for sample in samples if sample.group == VALIDATION]
-        self._held = held[:: len(held) // _MOST_VALIDATED + 1]
+        self.held_out = [sample for sample in samples if sample.group == VALIDATION]
+        self.depths_in_use: tuple[str, ...] = self._depths
         self._shares = settings.shares([len(group) for group in self._groups])
         self._areas = [np.array([sample.areas[: len(self.card.classes)] for sample in group]) for group in self._groups]
         frequency = sum(share * areas.sum(0) / areas.sum() for share, areas in zip(self._shares, self._areas, strict=True))
@@ -78,10 +78,13 @@ class SegmentationLesson:
             if "rgb" in self.card.inputs:
                 planes.append(other_camera(add_weather(colour, maps[..., 0], random) if random.random() < 0.1 else colour, random))
             if self._depths:
-                planes.append(maps[..., [1 + random.integers(len(self._depths))]])
+                planes.append(maps[..., [1 + self._depth_plane(int(random.integers(len(DEPTHS))))]])
             images.append(planes[0] if len(planes) == 1 else np.dstack(planes))
             masks.append(maps[::2, ::2, 0])
         return torch.from_numpy(np.stack(images)), torch.from_numpy(np.stack(masks))
+
+    def _depth_plane(self, turn: int) -> int:
+        return self._depths.index(self.depths_in_use[turn % len(self.depths_in_use)])
 
     def _logits(self, network: nn.Module, images: Tensor) -> Tensor:
         logits: Tensor = network(images.permute(0, 3, 1, 2) * self._factors + self._offsets)
@@ -98,24 +101,24 @@ class SegmentationLesson:
         missed = 1 - both / (true_area + probabilities.sum((0, 2, 3)) - both + 1)
         return entropy + 0.7 * (missed * (true_area > 0)).sum() / ((true_area > 0).sum() + 1)
 
-    def validate(self) -> Validation | None:
-        if not self._held:
+    def validate(self, most: int | None = _MOST_VALIDATED) -> Validation | None:
+        if not self.held_out:
             return None
         score = SegmentationScore(self.card.classes)
-        for number, sample in enumerate(self._held):
-            planes, labels = sample.planes(), self._predict(sample, number % max(len(self._depths), 1))
+        for number, sample in enumerate(self.held_out[:: len(self.held_out) // most + 1 if most else 1]):
+            planes, labels = sample.planes(), self._predict(sample, number)
             score.add(labels, planes[..., LABELS])
         picture = np.vstack([planes[..., :LABELS], IMAGE_COLORS[labels], IMAGE_COLORS[planes[..., LABELS]]])
         scores = score.scores()
         return Validation(scores["miou"] or 0.0, scores, picture)
 
-    def _predict(self, sample: Sample, depth: int) -> Array:
+    def _predict(self, sample: Sample, number: int) -> Array:
         planes = sample.planes()
         height, width = planes.shape[:2]
         size = inputs.working_size(self.card, width, height)
         used = [inputs.resize(np.ascontiguousarray(planes[..., :LABELS]), size)] if "rgb" in self.card.inputs else []
         if self._depths:
-            used.append(cv2.resize(np.ascontiguousarray(planes[..., LABELS + 1 + depth]), size, interpolation=cv2.INTER_NEAREST))
+            used.append(cv2.resize(np.ascontiguousarray(planes[..., LABELS + 1 + self._depth_plane(number)]), size, interpolation=cv2.INTER_NEAREST))
         logits = self._logits(self.network, torch.from_numpy(np.dstack(used))[None].to(self._device))
         return decode(logits[0].cpu().numpy(), width, height).labels
 

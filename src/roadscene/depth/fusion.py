@@ -1,0 +1,127 @@
+"""Dense depth from a projected scan, with or without stereo.
+
+It works in inverse depth, which is linear across any plane. Each pixel takes the lidar's returns above and below it.
+Where they lie on one surface it is interpolated between them; at an edge, stereo chooses the side. That estimate and
+stereo's are then averaged by the inverse of their variances.
+"""
+
+import numpy as np
+
+from roadscene.arrays import Array
+from roadscene.depth.projection import Projected
+from roadscene.depth.triangulation import DISPARITY_ERROR, MIN_DISPARITY
+from roadscene.kernels import Workers, float_kernel, kernel
+from roadscene.maps import Depth, Disparity, Source
+from roadscene.rig import Rig
+
+LEAST_AGREEMENT = 0.7
+_FEWEST_COMPARED = 150
+_SURE = 200
+_SPREAD_RADIANS = 0.0045  # A return stands for the pixels this far to either side
+_MEASURED_RADIANS = 0.012  # Farther than this from a return, depth is marked as filled
+_BRIDGED_RADIANS = 0.2
+_EXTENDED_RADIANS = 0.04
+# The error of an interpolated inverse depth: a share of it, more per radian from the nearest return (far more with
+# a return on one side only), and a share of the difference between the two returns.
+_RANGE_ERROR, _ERROR_PER_RADIAN, _LONE_ERROR_PER_RADIAN, _SLOPE_ERROR, _EDGE_ERROR = 0.003, 0.5, 5.0, 0.25, 0.6
+_NEARNESS = 1.5  # At an edge, a return one radian nearer is worth this much agreement with stereo
+_APART = 6.0  # Standard deviations
+_LIDAR, _STEREO, _FILLED = np.uint8(Source.LIDAR), np.uint8(Source.STEREO), np.uint8(Source.FILLED)
+F = np.float32
+
+
+def agreement(projected: Projected, disparity: Disparity, rig: Rig) -> float | None:
+    """Return the share of returns at which sure stereo matches agree, or None if too few can be compared."""
+    scale, offset = rig.depth_from_disparity
+    at = np.rint(projected.rows[::3]).astype(int), np.rint(projected.columns[::3]).astype(int)
+    sure, expected = disparity.confidence[at] >= _SURE, scale * projected.inverse_depths[::3]
+    errors = np.abs(disparity.pixels[at] - offset - expected)
+    agreed = (errors < 1 + 0.05 * expected)[sure]
+    return float(agreed.mean()) if len(agreed) >= _FEWEST_COMPARED else None
+
+
+def fuse(projected: Projected, disparity: Disparity | None, rig: Rig, workers: Workers) -> Depth:
+    camera = rig.left
+    assert camera
+    size = camera.height, camera.width
+    if disparity:
+        stereo = disparity.pixels, disparity.confidence, *map(F, rig.depth_from_disparity)
+    else:
+        stereo = np.zeros(size, np.float32), np.zeros(size, np.uint8), F(1), F(0)
+    lines = _draw_lines(*projected, *size, max(round(camera.fx * _SPREAD_RADIANS), 1))
+    depth = Depth(np.empty(size, np.float32), np.empty(size, np.uint8), np.empty(size, np.float32))
+    outputs = depth.metres, depth.source, depth.uncertainty
+    workers.over_rows(_fuse_columns, camera.width, lines, stereo, F(camera.fy), outputs)
+    return depth
+
+
+@kernel
+def _draw_lines(columns: Array, rows: Array, inverse_depths: Array, height: int, width: int, spread: int) -> Array:
+    """Widen each return into a dash. Returns [2, height, width]: inverse depth, and the row with its fraction."""
+    lines, taken_from = np.zeros((2, height, width), np.float32), np.full((height, width), 255, np.uint8)
+    for point in range(len(columns)):
+        y, middle = int(rows[point] + 0.5), int(columns[point] + 0.5)
+        for x in range(max(middle - spread, 0), min(middle + spread + 1, width)):
+            distance = min(abs(x - middle), 254)
+            if distance < taken_from[y, x] or (distance == taken_from[y, x] and inverse_depths[point] > lines[0, y, x]):
+                lines[0, y, x], lines[1, y, x], taken_from[y, x] = inverse_depths[point], rows[point], distance
+    return lines
+
+
+@float_kernel
+def _fuse_columns(
+    first: int, stop: int, lines: Array, stereo: tuple[Array, Array, float, float], focal: float, outputs: tuple[Array, ...]
+) -> None:
+    pixels, confidence, scale, offset = stereo
+    height, width = pixels.shape[0], stop - first
+    # The nearest return at or below each pixel. The one above is carried along row by row.
+    lower, lower_row = np.zeros((height + 1, width), np.float32), np.full((height + 1, width), F(1e6))
+    for y in range(height - 1, -1, -1):
+        values, rows = lines[0, y, first:stop], lines[1, y, first:stop]
+        for x in range(width):
+            lower[y, x] = values[x] if values[x] > 0 else lower[y + 1, x]
+            lower_row[y, x] = rows[x] if values[x] > 0 else lower_row[y + 1, x]
+
+    upper, upper_row, stereo_error = np.zeros(width, np.float32), np.full(width, F(-1e6)), np.empty(width, np.float32)
+    lidar, lidar_error, distances = np.empty(width, np.float32), np.empty(width, np.float32), np.empty(width, np.float32)
+    matched = np.empty(width, np.float32)
+    for y in range(height):
+        values, rows = lines[0, y, first:stop], lines[1, y, first:stop]
+        disparities, sureness = pixels[y, first:stop], confidence[y, first:stop]
+        for x in range(width):
+            stereo_error[x] = DISPARITY_ERROR[sureness[x]] / scale
+        for x in range(width):
+            upper_row[x] = rows[x] if values[x] > 0 else upper_row[x]
+            upper[x] = values[x] if values[x] > 0 else upper[x]
+            known = (disparities[x] > 0) & (disparities[x] - offset >= F(MIN_DISPARITY))
+            matched[x] = (disparities[x] - offset) / scale if known else F(0)
+
+        for x in range(width):
+            a, b, seen = upper[x], lower[y + 1, x], matched[x]
+            up, down = abs(F(y) - upper_row[x]) / focal, abs(lower_row[y + 1, x] - F(y)) / focal
+            gap, nearest = up + down, min(up, down)
+            bridged = gap < F(_BRIDGED_RADIANS)
+            # Level ground, seen from a metre or more above it, comes nearer by up to `gap` from one return to the next.
+            one_surface = (b - a < F(0.1) * a + gap) & (a - b < F(0.1) * a) & bridged
+            between = a + (b - a) * up / (gap + F(1e-9))
+            by_stereo = abs(seen - a) + F(_NEARNESS) * up < abs(seen - b) + F(_NEARNESS) * down
+            side = a if (by_stereo if (seen > 0) & bridged else up < down) else b
+            lidar[x] = (between if one_surface else side) if bridged | (nearest < F(_EXTENDED_RADIANS)) else F(0)
+            step = abs(a - b) * nearest / (gap + F(1e-9)) * F(_SLOPE_ERROR if one_surface else _EDGE_ERROR)
+            growth = nearest * F(_ERROR_PER_RADIAN if bridged else _LONE_ERROR_PER_RADIAN)
+            lidar_error[x] = lidar[x] * (F(_RANGE_ERROR) + growth) + (step if bridged else F(0))
+            distances[x] = nearest
+
+        metres, source, uncertainty = outputs[0][y, first:stop], outputs[1][y, first:stop], outputs[2][y, first:stop]
+        for x in range(width):
+            lidar_weight = F(1) / (lidar_error[x] * lidar_error[x]) if lidar[x] > 0 else F(0)
+            stereo_weight = F(1) / (stereo_error[x] * stereo_error[x]) if matched[x] > 0 else F(0)
+            lidar_leads = lidar_weight > stereo_weight
+            # Two estimates far apart are of different things, and their mean would be of neither.
+            if abs(lidar[x] - matched[x]) > F(_APART) * (lidar_error[x] + stereo_error[x]):
+                lidar_weight, stereo_weight = (lidar_weight, F(0)) if lidar_leads else (F(0), stereo_weight)
+            total = lidar_weight + stereo_weight
+            depth = total / (lidar_weight * lidar[x] + stereo_weight * matched[x]) if total > 0 else F(0)
+            metres[x], uncertainty[x] = depth, depth * depth / np.sqrt(total) if total > 0 else F(0)
+            measured = (distances[x] < F(_MEASURED_RADIANS)) if lidar_leads else (sureness[x] > 0)
+            source[x] = ((_LIDAR if lidar_leads else _STEREO) if measured else _FILLED) if total > 0 else np.uint8(0)

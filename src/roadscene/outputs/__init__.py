@@ -1,0 +1,1 @@
+"""Writing results: files, bags and pictures."""
