@@ -56,5 +56,6 @@ class SpadedNet(nn.Module):
         padded = nn.functional.pad(inputs[:, ESTIMATE : ESTIMATE + 1].contiguous(), [_REACH] * 4, mode="replicate")
         near = [padded[:, :, _REACH + y : _REACH + y + height, _REACH + x : _REACH + x + width] for y, x in _OFFSETS]
         candidates = torch.cat([*near, inputs[:, STEREO : STEREO + 1].contiguous()], 1)
-        disparity = (outputs[:, :-2].softmax(1) * candidates).sum(1) + 0.25 * outputs[:, -2]
+        weights = outputs[:, :-2].clamp(-30, 30).exp()  # ONNX Runtime's softmax over channels is ten times slower
+        disparity = (weights * candidates).sum(1) / weights.sum(1) + 0.25 * outputs[:, -2]
         return disparity, nn.functional.softplus(outputs[:, -1]) + 0.02
