@@ -63,20 +63,26 @@ class VehicleConfig(Section):
     camera_mask: str = Field(default="", description="An image, black where the left camera sees the vehicle itself.")
 
 
+class SyncConfig(Section):
+    patience: float = Field(default=0.5, ge=0.0, le=30.0, description="Seconds that a frame waits for a late sensor.")
+
+
 class Topics(Section):
-    left_image: str = Field(default="left/image_rect", description="Rectified left image.")
+    left_image: str = Field(default="left/image_rect", description="Left image. Unless its name has `rect`, it is rectified.")
     left_color_image: str = Field(default="left/image_rect_color", description="Preferred for segmentation.")
-    right_image: str = Field(default="right/image_rect", description="Rectified right image.")
+    right_image: str = Field(default="right/image_rect", description="Right image.")
     left_info: str = Field(default="left/camera_info", description="Calibration of the left camera.")
     right_info: str = Field(default="right/camera_info", description="Calibration of the right camera.")
     points: str = Field(default="points", description="Lidar scans.")
+    depth_image: str = Field(default="depth/image", description="The depth that the other nodes read; it may be a camera's own.")
+    depth_info: str = Field(default="depth/camera_info", description="Calibration of that depth image.")
 
 
 class Config(Section):
     format_version: Literal[1] = Field(default=1, description="Version of the configuration format.")
     preset: Literal["fast", "accurate"] = Field(default="fast", description="Speed or accuracy first.")
     threads: int = Field(default=0, ge=0, le=256, description="Threads per task. 0 means one per core.")
-    device: Literal["auto", "cpu", "cuda"] = Field(default="auto", description="Where networks run.")
+    device: Literal["auto", "cpu", "cuda"] = Field(default="auto", description="`auto` uses a GPU only for PyTorch models; `cuda` for everything.")
     rig: str = Field(default="", description="A rig file. It takes precedence over the input's own calibration.")
     base_frame: str = Field(default="base_link", description="The vehicle's frame: on the road, x forward, z up.")
     odom_frame: str = Field(default="odom", description="The fixed frame in which the vehicle moves without jumps.")
@@ -85,6 +91,7 @@ class Config(Section):
     segmentation: SegmentationConfig = SegmentationConfig()
     ssc: SscConfig = SscConfig()
     vehicle: VehicleConfig = VehicleConfig()
+    sync: SyncConfig = SyncConfig()
     topics: Topics = Topics()
 
     def updated(self, values: Mapping[str, Any], source: str = "the settings") -> "Config":
@@ -98,6 +105,10 @@ class Config(Section):
             elif isinstance(nested.setdefault(section, {}), dict):
                 nested[section][key] = value
         return validated(Config, nested, source)
+
+    def for_replay(self) -> "Config":
+        """A replayed recording comes on the default topics, with its rig applied already."""
+        return self.model_copy(update={"topics": Topics(), "rig": ""})
 
     def flat(self) -> dict[str, Any]:
         """Return every value by its dotted name, which is also its name as a ROS parameter."""
@@ -145,9 +156,9 @@ def load_config(path: str | Path | None) -> Config:
 PATH_SETTINGS = ("rig", "depth.model", "segmentation.model", "ssc.model", "vehicle.camera_mask")
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
+def read_yaml(path: Path, loader: type[yaml.SafeLoader] = yaml.SafeLoader, text: bytes | None = None) -> dict[str, Any]:
     try:
-        content = yaml.safe_load(path.read_bytes())
+        content = yaml.load(path.read_bytes() if text is None else text, loader)
     except OSError as error:
         raise RoadsceneError(f"cannot read {path}: {error.strerror}") from error
     except yaml.YAMLError as error:

@@ -1,9 +1,10 @@
 """Writing files so that an interruption never leaves half of one."""
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
+from uuid import uuid4
 
 from roadscene.errors import RoadsceneError
 
@@ -12,7 +13,7 @@ from roadscene.errors import RoadsceneError
 def whole_file(path: Path) -> Iterator[Path]:
     """Yield a temporary path, which becomes `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    partial = path.with_name(f".{uuid4().hex}.partial")
     try:
         yield partial
         partial.replace(path)
@@ -23,6 +24,17 @@ def whole_file(path: Path) -> Iterator[Path]:
 def write_whole(path: Path, content: bytes | str) -> None:
     with whole_file(path) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def unused_path(path: Path) -> Path:
+    """Return `demo.png`, or `demo-2.png` if that exists, and so on."""
+    numbered = (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in count(1))
+    return next(candidate for candidate in numbered if not candidate.exists())
+
+
+def refuse_writing_into(source: Path, out: Path) -> None:
+    if out.resolve() == source.resolve():
+        raise RoadsceneError(f"--out {out} is the input itself; choose another")
 
 
 def claim_folder(folder: Path, overwrite: bool, earlier_results: Iterable[str] = ()) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 
 import cv2
@@ -11,7 +12,7 @@ from PIL import Image, ImageOps
 from roadscene.arrays import Array
 from roadscene.errors import BadFrameError
 from roadscene.files import write_whole
-from roadscene.images import check_size
+from roadscene.images import check_size, to_eight_bits
 
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".ppm", ".pgm", ".tif", ".tiff", ".webp"}
 MAX_POINTS = 5_000_000
@@ -20,7 +21,7 @@ _MAP_SCALE = 256
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def _opened(path: Path | BytesIO) -> Iterator[Image.Image]:
     """Pillow refuses a truncated file, where OpenCV would fill in the rest with grey."""
     try:
         with Image.open(path) as image:
@@ -28,15 +29,15 @@ def _opened(path: Path) -> Iterator[Image.Image]:
             yield image
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError, BadFrameError) as error:
         reason = "it is empty, or not an image" if isinstance(error, Image.UnidentifiedImageError) else error
-        raise BadFrameError(f"cannot read {path}: {reason}") from error
+        raise BadFrameError(f"cannot read {path if isinstance(path, Path) else 'a compressed image'}: {reason}") from error
 
 
-def read_image(path: Path) -> Array:
+def read_image(path: Path | BytesIO) -> Array:
     """Return a photograph as `uint8`, grey or RGB, the way up that a viewer shows it."""
     with _opened(path) as image:
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith("I"):
-            return (np.asarray(image) >> 8).astype(np.uint8)
+            return to_eight_bits(np.asarray(image))
         return np.array(image if image.mode in ("L", "RGB") else image.convert("RGB"))
 
 

@@ -36,6 +36,12 @@ def size_text(image: Array) -> str:
     return f"{image.shape[1]} x {image.shape[0]}"
 
 
+def to_eight_bits(image: Array) -> Array:
+    """Sensors of 10 to 14 bits often leave the upper bits of a 16-bit image empty."""
+    bits = max(int(image.max()).bit_length(), 8)
+    return (image >> (bits + bits % 2 - 8)).astype(np.uint8)
+
+
 def to_grey(image: Array) -> Array:
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
 

@@ -42,6 +42,16 @@ class Result:
     seconds: dict[str, float] = field(default_factory=dict)
     """The time that each task took."""
 
+    @property
+    def depth_maps(self) -> Depth | None:
+        if self.depth is None or self.depth_source is None or self.depth_uncertainty is None:
+            return None
+        return Depth(self.depth, self.depth_source, self.depth_uncertainty)
+
+    @property
+    def segmentation(self) -> Segmentation | None:
+        return None if self.labels is None or self.label_confidence is None else Segmentation(self.labels, self.label_confidence)
+
 
 class Pipeline:
     """Runs every task that a frame's sensors allow, or only `tasks` and what they need of the others."""

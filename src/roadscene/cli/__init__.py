@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from roadscene.cli import simulate, thesis, train
+from roadscene.cli import demo, play, run, simulate, thesis, train, up
 from roadscene.cli.console import ConsoleHandler, say
 from roadscene.errors import RoadsceneError
 
@@ -16,7 +16,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (simulate.simulate, train.train, thesis.thesis):
+for command in (demo.demo, run.run, up.up, play.play, simulate.simulate, train.train, thesis.thesis):
     app.command()(command)
 
 

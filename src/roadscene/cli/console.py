@@ -26,10 +26,9 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
     """Yield a function that takes the share done."""
     from rich.progress import Progress
 
-    with Progress(console=_console) as bar:
+    with Progress(console=_console, transient=True) as bar:
         task = bar.add_task(title, total=1)
         yield lambda share: bar.update(task, completed=share)
-        bar.update(task, completed=1)
 
 
 def counted(items: Iterable[Item], total: int, title: str) -> Iterator[Item]:

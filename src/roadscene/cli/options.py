@@ -1,9 +1,13 @@
 """Options that several commands share."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from roadscene.config import Config
 
 Input = Annotated[Path, Argument(metavar="INPUT", help="A bag, a dataset's folder, or a folder of images or scans.")]
 Out = Annotated[Path, Option(help="The folder to write.")]
@@ -19,3 +23,26 @@ Device = Annotated[str | None, Option(help="auto (the default), cpu or cuda.")]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Fog = Annotated[float | None, Option(metavar="METRES", help="Visibility in fog.")]
 Rain = Annotated[float, Option(metavar="MM_PER_HOUR", help="Rate of rainfall.")]
+LeftTopic = Annotated[str | None, Option(help="A bag's left or only camera.")]
+RightTopic = Annotated[str | None, Option(help="A bag's right camera.")]
+LidarTopic = Annotated[str | None, Option(help="A bag's lidar.")]
+Namespace = Annotated[str, Option(help="The ROS namespace of every topic.")]
+
+_SETTINGS = {
+    "preset": "preset",
+    "device": "device",
+    "rig": "rig",
+    "segmentation_model": "segmentation.model",
+    "ssc_model": "ssc.model",
+    "left_topic": "topics.left_image",
+    "right_topic": "topics.right_image",
+    "lidar_topic": "topics.points",
+}
+
+
+def settings(arguments: Mapping[str, Any]) -> "Config":
+    """Return the settings of a command's `--config`, changed by whichever of the other shared options it was given."""
+    from roadscene.config import load_config
+
+    given = {setting: str(arguments[name]) for name, setting in _SETTINGS.items() if arguments.get(name) is not None}
+    return load_config(arguments.get("config")).updated(given, "the options")

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -15,7 +16,7 @@ def simulate(
     night: Annotated[bool, Option("--night", help="Drive after dark.")] = False,
     speed: Annotated[float, Option(help="Metres a second.")] = 10,
     beams: Annotated[int, Option(help="The lidar's beams, 16 to 128.")] = 64,
-    rig: options.RigFile = None,
+    rig: Annotated[Path | None, Option(help="A rig file. Default: KITTI's rig.")] = None,
     sensors: options.Sensors = None,
     voxels: Annotated[bool, Option(help="Write completion truth, which takes 4 MB a frame.")] = True,
     drives: Annotated[int, Option(min=1, max=10_000, help="Write this many drives, from successive seeds.")] = 1,

@@ -8,17 +8,26 @@ from roadscene.depth import fusion
 from roadscene.depth.projection import Projected, project
 from roadscene.depth.refinement import Refiner
 from roadscene.depth.triangulation import triangulate
+from roadscene.errors import BadFrameError
 from roadscene.frame import Frame
 from roadscene.kernels import Workers
 from roadscene.maps import Depth, Disparity
 from roadscene.models.card import SHIPPED
 from roadscene.rig import Rig
 from roadscene.stereo import StereoMatcher
+from roadscene.vehicle_mask import VehicleMask
+
+_POORLY_MATCHED = 0.15
+
+
+def _sure_share(disparity: Disparity) -> float:
+    return float((disparity.confidence[::4, ::4] >= fusion.SURE).mean())
 
 
 class DepthEstimator:
     def __init__(self, config: Config) -> None:
-        self._matcher, self._workers = StereoMatcher(config.stereo, config.threads), Workers(config.threads)
+        self._matcher, self._workers = StereoMatcher(config.stereo, config.threads, config.device), Workers(config.threads)
+        self._mask = VehicleMask(config.vehicle.camera_mask)
         self._fuses = config.depth.fuse_lidar
         folder = Path(config.depth.model) if config.depth.model else SHIPPED / "depth" if config.preset == "accurate" else None
         self._refiner = Refiner(folder, config.threads, config.device) if folder else None
@@ -30,7 +39,7 @@ class DepthEstimator:
         if frame.right is None:
             notes.append("No disparity: there is no right image.")
         else:
-            disparity = self._matcher(frame.left, frame.right)
+            disparity = self._match(frame.left, frame.right)
             if not rig.has_stereo:
                 notes.append("No stereo depth: the cameras have no calibration. Give one with --rig.")
         calibrated = disparity if rig.has_stereo else None
@@ -40,7 +49,18 @@ class DepthEstimator:
             depth = self._refiner.fused(frame.left, depth, projected, calibrated, rig)
         if self._refiner and disparity:
             disparity = self._refiner.stereo(frame.left, disparity)
-        return disparity, depth or (triangulate(disparity, rig) if disparity and calibrated else None)
+        depth = depth or (triangulate(disparity, rig) if disparity and calibrated else None)
+        if depth:
+            self._mask.hide(depth.metres, depth.source, depth.uncertainty)
+        return disparity, depth
+
+    def _match(self, left: Array, right: Array) -> Disparity:
+        disparity = self._matcher(left, right)
+        # What little a swapped pair matches is wrong, and would become obstacles.
+        if (share := _sure_share(disparity)) < _POORLY_MATCHED and _sure_share(self._matcher(right, left)) > 3 * share + 0.05:
+            raise BadFrameError("the cameras are swapped: the images match only with left and right exchanged")
+        self._mask.hide(disparity.pixels, disparity.confidence)
+        return disparity
 
     def _usable_returns(self, rig: Rig, points: Array | None, disparity: Disparity | None, notes: list[str]) -> Projected | None:
         if points is None or not self._fuses or rig.left is None:

@@ -43,7 +43,7 @@ def read(path: Path) -> list[FrameFiles]:
     if rights and not rights.keys() & lefts.keys():
         raise RoadsceneError(f"no image in {path / 'right'} has the name of one in {path / 'left'}; pairs go by name")
     rig = read_rig(path / "rig.yaml") if (path / "rig.yaml").is_file() else KITTI_LIDAR_ALONE if scans else Rig()
-    listed = _read_classes(path / "classes.txt")
+    listed = read_classes(path)
     ids, names = label_ids(listed)
 
     def truth(name: str) -> Truth:
@@ -55,7 +55,8 @@ def read(path: Path) -> list[FrameFiles]:
     ]
 
 
-def _read_classes(path: Path) -> Sequence[str]:
+def read_classes(folder: Path) -> Sequence[str]:
+    path = folder / "classes.txt"
     classes = read_lines(path) if path.is_file() else IMAGE_CLASSES
     if not 2 <= len(classes) <= 200:
         raise RoadsceneError(f"{path} must name between 2 and 200 classes, one to a line")

@@ -36,6 +36,8 @@ class Recording:
     """What the reader assumed or left out."""
     skipped: dict[str, str] = field(default_factory=dict)
     """The reason, by the frame's name."""
+    _unreported: list[str] = field(default_factory=list, repr=False)
+    _reported: set[str] = field(default_factory=set, repr=False)
 
     def __iter__(self) -> Iterator[Frame]:
         return self.frames()
@@ -49,10 +51,19 @@ class Recording:
                 yield entry.load(sensors)
             except BadFrameError as error:
                 self.skip(entry.name, str(error))
+                self.report_skipped()
 
     def skip(self, name: str, reason: str) -> None:
         self.skipped[name] = reason
-        log.warning("Skipped frame %s: %s", name, reason)
+        self._unreported.append(name)
+
+    def report_skipped(self) -> None:
+        """Log the frames skipped since the last call. A reason is logged once, however many frames it costs."""
+        for name in self._unreported:
+            if (reason := self.skipped[name]) not in self._reported:
+                self._reported.add(reason)
+                log.warning("Skipped frame %s: %s", name, reason)
+        self._unreported.clear()
 
     def note(self, text: str) -> None:
         if text not in self.notes:

@@ -18,6 +18,7 @@ from roadscene.models.runtime import OnnxNetwork
 from roadscene.segmentation import inputs
 from roadscene.segmentation.class_names import label_ids
 from roadscene.segmentation.decoding import decode
+from roadscene.vehicle_mask import VehicleMask
 
 Network = Callable[[Array], list[Array]]
 
@@ -36,7 +37,7 @@ class Segmenter:
         if len(self.class_names) > IGNORE:
             raise RoadsceneError(f"{self._name} has more classes than an 8-bit label can hold")
         self._labels = lookup_table(dict(enumerate(ids)), IGNORE)
-        self._scaling = inputs.scaling(self.card)
+        self._scaling, self._mask = inputs.scaling(self.card), VehicleMask(config.vehicle.camera_mask)
 
     @property
     def needs_depth(self) -> bool:
@@ -63,7 +64,10 @@ class Segmenter:
         if not np.isfinite(logits.sum(dtype=np.float32)):
             raise RoadsceneError(f"{self._name} is damaged: it gives values that are not numbers")
         found = decode(np.ascontiguousarray(logits[0], np.float32), width, height)
-        return Segmentation(cv2.LUT(found.labels, self._labels), found.confidence)
+        labels = cv2.LUT(found.labels, self._labels)
+        self._mask.hide(labels, value=IGNORE)
+        self._mask.hide(found.confidence)
+        return Segmentation(labels, found.confidence)
 
 
 def _load(name: str, config: Config) -> tuple[Card, Network]:

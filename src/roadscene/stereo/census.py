@@ -13,14 +13,16 @@ WINDOW = np.array([(y, x) for y in range(-RADIUS, RADIUS + 1, 2) for x in range(
 PLANES = 4
 GRADIENT_CLIP = 31
 GRADIENT_COST_LIMIT = 16
-MAX_COST = len(WINDOW) + GRADIENT_COST_LIMIT
 _ONE_BLOCK = lanes.shape(BLOCK)
+
+
+def smooth(grey: Array) -> Array:
+    return cv2.GaussianBlur(grey, (3, 3), 0)
 
 
 def prepare(grey: Array) -> Array:
     """Smooth an image, and repeat its edges far enough for `describe_row` to read whole vectors."""
-    smooth = cv2.GaussianBlur(grey, (3, 3), 0)
-    return cv2.copyMakeBorder(smooth, RADIUS, RADIUS, RADIUS, RADIUS + BLOCK, cv2.BORDER_REPLICATE)
+    return cv2.copyMakeBorder(smooth(grey), RADIUS, RADIUS, RADIUS, RADIUS + BLOCK, cv2.BORDER_REPLICATE)
 
 
 @inline
@@ -40,6 +42,8 @@ def describe_row(prepared: Array, y: int, direction: int, planes: Array) -> None
         rise = lanes.minimum(lanes.saturating_subtract(after, before), GRADIENT_CLIP)
         fall = lanes.minimum(lanes.saturating_subtract(before, after), GRADIENT_CLIP)
         lanes.store(planes, 3 * planes.shape[1] + x, rise + GRADIENT_CLIP - fall)
+    # Beyond the image's edge there is nothing to match.
+    planes[:, stride - 2 * RADIUS - BLOCK :] = 0
 
 
 @inline

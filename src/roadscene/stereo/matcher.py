@@ -1,10 +1,14 @@
 """From a rectified pair to disparity."""
 
+from collections.abc import Callable
+from functools import partial
+
 import cv2
 import numpy as np
 
 from roadscene.arrays import Array
 from roadscene.config import StereoConfig
+from roadscene.errors import RoadsceneError, require_extra
 from roadscene.images import check_pair, to_grey
 from roadscene.kernels import Workers
 from roadscene.maps import Disparity
@@ -19,9 +23,19 @@ _OPENCV_CONFIDENCE = 200  # It gives none of its own
 
 
 class StereoMatcher:
-    def __init__(self, config: StereoConfig | None = None, threads: int = 0) -> None:
+    def __init__(self, config: StereoConfig | None = None, threads: int = 0, device: str = "cpu") -> None:
         self.config = config or StereoConfig()
-        self._workers = Workers(threads)
+        self._match: Callable[..., sgm.Matches] = partial(sgm.match, workers=Workers(threads))
+        if device == "cuda" and self.config.matcher == "fast":
+            for module in ("torch", "triton"):
+                require_extra("cuda", module, "--device cuda")
+            import torch
+
+            from roadscene.stereo import sgm_cuda
+
+            if not torch.cuda.is_available():
+                raise RoadsceneError("--device cuda was given, and PyTorch finds no GPU")
+            self._match = sgm_cuda.match
 
     def __call__(self, left: Array, right: Array) -> Disparity:
         """Match two rectified `uint8` images of one size, grey or RGB."""
@@ -32,7 +46,7 @@ class StereoMatcher:
     def _fast(self, left: Array, right: Array) -> Disparity:
         config = self.config
         steps = config.column_penalty, config.row_penalty
-        winners, totals, margins = sgm.match(left, right, config.disparities, steps, config.jump_penalty, self._workers)
+        winners, totals, margins = self._match(left, right, config.disparities, steps, config.jump_penalty)
         # Smoothing carries a disparity into sky and blank walls. There it costs no less than its rivals.
         mean_margins = cv2.blur(margins, (MARGIN_WINDOW, MARGIN_WINDOW), borderType=cv2.BORDER_REPLICATE)
         winners = cv2.medianBlur(winners, 3)

@@ -12,7 +12,7 @@ from roadscene.depth.network import SpadedNet
 from roadscene.depth.refinement import ESTIMATE
 from roadscene.models.card import SHIPPED, WEIGHTS, Card, read_card
 from roadscene.models.layers import load_own_state
-from roadscene.outputs.colors import color_disparity
+from roadscene.colors import color_disparity
 from roadscene.training.depth_samples import COLUMNS, ROWS, draw_sample
 from roadscene.training.lesson import Validation
 from roadscene.training.sample_store import prepare_store

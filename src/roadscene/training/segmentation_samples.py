@@ -18,8 +18,9 @@ from roadscene.files import whole_file
 from roadscene.frame import Frame
 from roadscene.images import size_text, to_rgb
 from roadscene.maps import Disparity
-from roadscene.recordings import Entry
+from roadscene.recordings import Entry, plain_folder
 from roadscene.segmentation import inputs
+from roadscene.segmentation.class_names import label_ids
 from roadscene.stereo import StereoMatcher
 from roadscene.training.sources import Source, in_parallel
 from roadscene.training.teacher import Teacher
@@ -70,8 +71,8 @@ def class_names(sources: list[Source]) -> tuple[str, ...]:
     """Return Cityscapes' classes, followed by any others that the inputs' `classes.txt` name."""
     names = dict.fromkeys(IMAGE_CLASSES)
     for source in sources:
-        if source.recording.kind == "plain folder":
-            names |= dict.fromkeys(name for entry in source.recording.entries for name in entry.truth.class_names)  # type: ignore[attr-defined]
+        if source.recording.kind == plain_folder.KIND:
+            names |= dict.fromkeys(label_ids(plain_folder.read_classes(source.recording.path))[1])
     return tuple(names)
 
 

@@ -1,0 +1,25 @@
+"""Hiding the vehicle's own bonnet from the results."""
+
+from pathlib import Path
+
+from roadscene.arrays import Array
+from roadscene.errors import BadFrameError, RoadsceneError
+from roadscene.formats import read_image
+from roadscene.images import size_text, to_grey
+
+
+class VehicleMask:
+    """An image that is black where the rectified left image shows the vehicle. An empty path hides nothing."""
+
+    def __init__(self, path: str) -> None:
+        try:
+            self._hidden = to_grey(read_image(Path(path))) < 128 if path else None
+        except BadFrameError as error:
+            raise RoadsceneError(f"vehicle.camera_mask: {error}") from error
+
+    def hide(self, *maps: Array, value: int = 0) -> None:
+        for values in maps if self._hidden is not None else ():
+            assert self._hidden is not None
+            if values.shape != self._hidden.shape:
+                raise BadFrameError(f"vehicle.camera_mask is {size_text(self._hidden)}, and the image is {size_text(values)}")
+            values[self._hidden] = value
