@@ -100,10 +100,9 @@ class Config(Section):
         nested: dict[str, Any] = {}
         for name, value in (self.flat() | changes).items():
             section, _, key = name.rpartition(".")
-            if not section:
-                nested[key] = value
-            elif isinstance(nested.setdefault(section, {}), dict):
-                nested[section][key] = value
+            if section and not isinstance(nested.get(section), dict):
+                nested[section] = {}
+            (nested[section] if section else nested)[key] = value
         return validated(Config, nested, source)
 
     def for_replay(self) -> "Config":
@@ -150,7 +149,9 @@ def load_config(path: str | Path | None) -> Config:
         values = values["/**"].get("ros__parameters") or {}
     config = Config().updated(values, str(path))
     given, folder = config.flat(), Path(path).resolve().parent
-    return config.updated({name: str(folder / Path(given[name]).expanduser()) for name in PATH_SETTINGS if given[name]})
+    paths = {name: folder / Path(given[name]).expanduser() for name in PATH_SETTINGS if given[name]}
+    # A segmentation model may also be a name, of a shipped model or one on the hub.
+    return config.updated({name: str(path) for name, path in paths.items() if path.exists() or name != "segmentation.model"})
 
 
 PATH_SETTINGS = ("rig", "depth.model", "segmentation.model", "ssc.model", "vehicle.camera_mask")

@@ -37,6 +37,11 @@ def refuse_writing_into(source: Path, out: Path) -> None:
         raise RoadsceneError(f"--out {out} is the input itself; choose another")
 
 
+def claim_file(path: Path, overwrite: bool) -> None:
+    if path.exists() and not overwrite:
+        raise RoadsceneError(f"{path} exists; choose another --out, or add --overwrite")
+
+
 def claim_folder(folder: Path, overwrite: bool, earlier_results: Iterable[str] = ()) -> None:
     """Refuse an output folder that holds anything, unless told to overwrite.
 

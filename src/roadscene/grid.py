@@ -45,7 +45,7 @@ class Voxels:
     labels: Array
     """[x, y, z] `uint8`, the best guess: 0 free, 1 to 19 SemanticKITTI's learning ids."""
     confidence: Array
-    """[x, y, z] `uint8`: the probability of that label, times 255."""
+    """[x, y, z] `uint8`: the probability, times 255, that the voxel is occupied or free as its label says."""
     measured: Array
     """[x, y, z] `uint8` of `Measured`. Where it is NEITHER, the label is inferred."""
     grid: Grid

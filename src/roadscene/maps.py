@@ -3,7 +3,15 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
+import numpy as np
+
 from roadscene.arrays import Array
+
+
+def reciprocal(values: Array) -> Array:
+    """Convert between depth and inverse depth. 0 stands for unknown, in both."""
+    inverse: Array = np.divide(1, values, np.zeros_like(values), where=values > 0)
+    return inverse
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from roadscene.errors import BadFrameError, RoadsceneError
+from roadscene.errors import BadFrameError
 from roadscene.frame import Frame
 from roadscene.pipeline import Pipeline, Result
 from roadscene.recordings import Entry, Recording
@@ -45,8 +45,7 @@ class Processing:
                 recording.report_skipped()
             self._report(seen / max(len(recording), seen))
         if not self.processed:
-            reason = next(iter(recording.skipped.values()), None) or "it has no frames"
-            raise RoadsceneError(f"no frame of {recording.path} can be used: {reason}")
+            raise recording.unusable()
         recording.report_skipped()
         self.finished = True
 
@@ -71,7 +70,7 @@ class Processing:
             "finished": self.finished,
             "frames": {"processed": self.processed, "skipped": len(recording.skipped)},
             "skipped": [{"frame": name, "reason": reason} for name, reason in recording.skipped.items()],
-            "notes": recording.notes,
+            "notes": list(recording.notes),
             "timings": {
                 "total_seconds": round(time.perf_counter() - self._started, 3),
                 "median_ms": {task: round(1000 * float(np.median(seconds)), 2) for task, seconds in self._seconds.items()},

@@ -1,6 +1,7 @@
 """The sensors: each camera's model, and where they sit on the vehicle."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -78,6 +79,21 @@ class Rig:
         if not (self.left and self.right and self.baseline):
             raise ValueError("the rig has no calibrated stereo pair")
         return float(self.left.fx * self.baseline), float(self.left.cx - self.right.cx)
+
+    def to_depth(self, disparity: Array) -> Array:
+        """0 stands for unknown, in both."""
+        scale, offset = self.depth_from_disparity
+        known = (disparity > 0) & (disparity > offset)
+        depth: Array = np.divide(scale, disparity - offset, np.zeros_like(disparity), where=known)
+        return depth
+
+    def to_disparity(self, depth: Array) -> Array:
+        scale, offset = self.depth_from_disparity
+        return np.where(depth > 0, np.maximum(scale / np.maximum(depth, 1e-3) + offset, 0), 0).astype(np.float32)
+
+    def stated(self) -> dict[str, Any]:
+        """Return the parts that are present, to lay over another rig's."""
+        return {name: value for name, value in vars(self).items() if value is not None and value is not False}
 
     @property
     def left_from_lidar(self) -> Array | None:

@@ -10,7 +10,7 @@ from rclpy.duration import Duration
 from rclpy.node import Node
 
 from roadscene.config import SENSORS, Config
-from roadscene.errors import BadFrameError, RoadsceneError
+from roadscene.errors import BadFrameError
 from roadscene.frame import NANOSECONDS, Frame
 from roadscene.messages import sensor_topics
 from roadscene.messages.header import TF, TRANSFORM, Fields, time_fields
@@ -108,7 +108,7 @@ def play(
             player.publish(frame)
             report(seen / max(len(recording), seen))
         if previous is None:
-            raise RoadsceneError(f"no frame of {recording.path} can be used: {next(iter(recording.skipped.values()), '')}")
+            raise recording.unusable()
         recording.report_skipped()
         if not loop:
             player.flush()

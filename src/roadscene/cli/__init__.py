@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from roadscene.cli import demo, play, run, simulate, thesis, train, up
+from roadscene.cli import demo, doctor, evaluate, play, run, simulate, submit, thesis, train, tune, up, weather
 from roadscene.cli.console import ConsoleHandler, say
 from roadscene.errors import RoadsceneError
 
@@ -16,8 +16,18 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo.demo, run.run, up.up, play.play, simulate.simulate, train.train, thesis.thesis):
-    app.command()(command)
+app.command()(demo.demo)
+app.command()(run.run)
+app.command("eval")(evaluate.evaluate)
+app.command()(doctor.doctor)
+app.command()(up.up)
+app.command()(play.play)
+app.command()(simulate.simulate)
+app.command()(weather.weather)
+app.command()(train.train)
+app.command()(tune.tune)
+app.command()(thesis.thesis)
+app.command()(submit.submit)
 
 
 def main() -> None:

@@ -26,7 +26,7 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
     """Yield a function that takes the share done."""
     from rich.progress import Progress
 
-    with Progress(console=_console, transient=True) as bar:
+    with Progress(console=_console, disable=not _console.is_terminal) as bar:
         task = bar.add_task(title, total=1)
         yield lambda share: bar.update(task, completed=share)
 

@@ -20,7 +20,7 @@ SscModel = Annotated[str | None, Option(help="A model folder, or an LMSCNet chec
 ConfigFile = Annotated[Path | None, Option("--config", help="A YAML file of settings.")]
 RigFile = Annotated[Path | None, Option("--rig", help="A rig file, or a folder with left.yaml and right.yaml.")]
 Device = Annotated[str | None, Option(help="auto (the default), cpu or cuda.")]
-Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 Fog = Annotated[float | None, Option(metavar="METRES", help="Visibility in fog.")]
 Rain = Annotated[float, Option(metavar="MM_PER_HOUR", help="Rate of rainfall.")]
 LeftTopic = Annotated[str | None, Option(help="A bag's left or only camera.")]
@@ -46,3 +46,7 @@ def settings(arguments: Mapping[str, Any]) -> "Config":
 
     given = {setting: str(arguments[name]) for name, setting in _SETTINGS.items() if arguments.get(name) is not None}
     return load_config(arguments.get("config")).updated(given, "the options")
+
+
+def listed(text: str) -> list[str]:
+    return text.replace(",", " ").split()

@@ -26,6 +26,7 @@ def train(
     teacher: Annotated[str | None, Option(help="segmentation: a model that labels the images without masks.")] = None,
     channels: Annotated[str, Option(help="segmentation: rgb, depth or rgbd.")] = "rgb",
     depth: Annotated[str, Option(help="segmentation: true, thesis, fast or either kind of depth.")] = "either",
+    architecture: Annotated[str, Option(help="ssc: pillars, or lmscnet.")] = "pillars",
     samples: Annotated[int | None, Option(help="ssc, depth: how many samples to prepare, of 5 MB each.")] = None,
     preset: options.Preset = None,
     seed: options.Seed = 0,
@@ -39,7 +40,7 @@ def train(
     from roadscene.config import validated
     from roadscene.training.settings import UNLIMITED_STEPS, TrainSettings
 
-    values = ({"steps": UNLIMITED_STEPS} if minutes else {}) | given | {"weights": weights.replace(",", " ").split()}
+    values = ({"steps": UNLIMITED_STEPS} if minutes else {}) | given | {"weights": options.listed(weights)}
     settings = validated(TrainSettings, values, "the options")
     from roadscene.training import run
 

@@ -15,7 +15,7 @@ from roadscene.maps import Depth, Disparity, Source
 from roadscene.rig import Rig
 
 LEAST_AGREEMENT = 0.7
-_FEWEST_COMPARED = 150
+_FEWEST_COMPARED = 300
 SURE = 200
 _SPREAD_RADIANS = 0.0045  # A return stands for the pixels this far to either side
 _MEASURED_RADIANS = 0.012  # Farther than this from a return, depth is marked as filled
@@ -33,8 +33,8 @@ F = np.float32
 def agreement(projected: Projected, disparity: Disparity, rig: Rig) -> float | None:
     """Return the share of returns at which sure stereo matches agree, or None if too few can be compared."""
     scale, offset = rig.depth_from_disparity
-    at = np.rint(projected.rows[::3]).astype(int), np.rint(projected.columns[::3]).astype(int)
-    sure, expected = disparity.confidence[at] >= SURE, scale * projected.inverse_depths[::3]
+    at = projected.pixels
+    sure, expected = disparity.confidence[at] >= SURE, scale * projected.inverse_depths
     errors = np.abs(disparity.pixels[at] - offset - expected)
     agreed = (errors < 1 + 0.05 * expected)[sure]
     return float(agreed.mean()) if len(agreed) >= _FEWEST_COMPARED else None

@@ -8,7 +8,7 @@ replaces mismatches, and does not depend on the depths that it was trained on.
 import torch
 from torch import Tensor, nn
 
-from roadscene.depth.refinement import CHANNELS, ESTIMATE, IMAGE_CHANNELS, STEREO
+from roadscene.depth.refinement import ESTIMATE, IMAGE_CHANNELS, STEREO
 from roadscene.models.layers import Residual, conv, doubled
 
 _IMAGE_WIDTHS, _DEPTH_WIDTHS, _DECODER_WIDTHS = (16, 32, 48, 64, 80), (32, 48, 64, 96, 112), (96, 64, 48, 32)
@@ -22,8 +22,6 @@ def _encoder(inputs: int, widths: tuple[int, ...]) -> nn.ModuleList:
 
 
 class SpadedNet(nn.Module):
-    channels = CHANNELS
-
     def __init__(self) -> None:
         super().__init__()
         self.image_encoder = _encoder(IMAGE_CHANNELS, _IMAGE_WIDTHS)

@@ -7,7 +7,8 @@ import numpy as np
 from roadscene.arrays import Array
 from roadscene.geometry import apply
 from roadscene.kernels import kernel
-from roadscene.rig import Camera
+from roadscene.maps import reciprocal
+from roadscene.rig import Camera, Rig
 
 _NEAREST_METRES = 0.3
 _CELL_RADIANS = 0.0055
@@ -21,11 +22,14 @@ class Projected(NamedTuple):
     """[n] `float32` pixels, which round to a pixel of the image."""
     inverse_depths: Array
 
+    @property
+    def pixels(self) -> tuple[Array, Array]:
+        return np.rint(self.rows).astype(int), np.rint(self.columns).astype(int)
+
     def as_map(self, camera: Camera) -> Array:
         """Return [height, width] `float32` inverse depth, 0 where there is no point."""
         sparse = np.zeros((camera.height, camera.width), np.float32)
-        order = np.argsort(self.inverse_depths)
-        sparse[np.rint(self.rows[order]).astype(int), np.rint(self.columns[order]).astype(int)] = self.inverse_depths[order]
+        np.maximum.at(sparse, self.pixels, self.inverse_depths)
         return sparse
 
 
@@ -33,6 +37,13 @@ def project(points: Array, camera: Camera, camera_from_lidar: Array) -> Projecte
     """Project [n, 3] points, without those that the lidar sees past the edge of something that the camera does not."""
     matrix = np.round(camera_from_lidar[:3], 9).astype(np.float32)
     return Projected(*_project(points, matrix, camera.intrinsics, camera.width, camera.height))
+
+
+def lidar_depth(points: Array, rig: Rig) -> Array | None:
+    """Return the left camera's sparse depth in metres, or None if the rig does not place the lidar."""
+    if rig.left is None or rig.left_from_lidar is None:
+        return None
+    return reciprocal(project(points, rig.left, rig.left_from_lidar).as_map(rig.left))
 
 
 @kernel

@@ -9,7 +9,7 @@ from roadscene.arrays import Array
 from roadscene.depth.projection import Projected
 from roadscene.depth.triangulation import MIN_DISPARITY
 from roadscene.images import to_rgb
-from roadscene.maps import Depth, Disparity
+from roadscene.maps import Depth, Disparity, reciprocal
 from roadscene.models.card import ONNX, read_card
 from roadscene.models.runtime import OnnxNetwork
 from roadscene.rig import Rig
@@ -37,7 +37,7 @@ def encode_fused(image: Array, depth: Depth, projected: Projected, disparity: Di
     """Return the network's input for depth that was fused from a scan, with or without stereo."""
     assert rig.left
     scale = np.float32(pixels_per_inverse_metre(rig))
-    estimate = np.divide(scale, depth.metres, np.zeros_like(depth.metres), where=depth.metres > 0)
+    estimate = scale * reciprocal(depth.metres)
     stereo, confidence = np.zeros_like(estimate), np.zeros(estimate.shape, np.uint8)
     if disparity:
         stereo = np.where(disparity.pixels > 0, disparity.pixels - np.float32(rig.depth_from_disparity[1]), 0)
@@ -73,7 +73,7 @@ class Refiner:
     def fused(self, image: Array, depth: Depth, projected: Projected, disparity: Disparity | None, rig: Rig) -> Depth:
         pixels, error = self._run(encode_fused(image, depth, projected, disparity, rig))
         known = (depth.metres > 0) & (pixels >= MIN_DISPARITY)
-        inverse = np.divide(1, pixels, np.zeros_like(pixels), where=known)
+        inverse = reciprocal(pixels * known)
         metres = np.float32(pixels_per_inverse_metre(rig)) * inverse
         # The network gives the mean absolute error of a Laplace distribution.
         return Depth(metres, depth.source * known, np.float32(np.sqrt(2)) * error * metres * inverse)

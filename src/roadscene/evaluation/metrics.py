@@ -11,12 +11,17 @@ from roadscene.classes import FREE, IGNORE, UNCLASSIFIED, VOXEL_CLASSES
 from roadscene.stereo.holes import extend_background
 
 Scores = dict[str, Any]
+FORMAT_VERSION = 1
 DEPTH_RANGES = (0, 10, 20, 40, 80, np.inf)
 UPPER_LAYER = 5
 
 
 def percent(part: float, whole: float) -> float | None:
     return round(100 * float(part) / float(whole), 2) if whole else None
+
+
+def is_outlier(errors: Array, true_disparity: Array) -> Array:
+    return (errors > 3) & (errors > 0.05 * true_disparity)
 
 
 def confusion(truth: Array, guess: Array, classes: int) -> Array:
@@ -53,12 +58,12 @@ class StereoScore:
     def add(self, disparity: Array, truth: Array) -> float | None:
         known = truth > 0
         errors = np.abs(extend_background(disparity)[known] - truth[known])
-        wrong = np.count_nonzero((errors > 3) & (errors > 0.05 * truth[known]))
+        wrong = np.count_nonzero(is_outlier(errors, truth[known]))
         self._sums += len(errors), wrong, errors.sum(dtype=float), np.count_nonzero(disparity[known])
         return percent(wrong, len(errors))
 
     def scores(self) -> Scores:
-        pixels, wrong, error, estimated = self._sums
+        pixels, wrong, error, estimated = self._sums.tolist()
         epe = round(error / pixels, 3) if pixels else None
         return {"d1": percent(wrong, pixels), "epe": epe, "density": percent(estimated, pixels)}
 
@@ -84,8 +89,8 @@ class DepthScore:
             return {"rmse": round(rmse / frames, 1), "mae": round(mae / frames, 1), "density": percent(density, frames)}
 
         names = [f"{near}-{far} m" if far < np.inf else f"over {near} m" for near, far in pairwise(DEPTH_RANGES)]
-        ranges = {name: band(*sums) for name, sums in zip(names, self._sums[1:], strict=True) if sums[0]}
-        return band(*self._sums[0]) | {"ranges": ranges}
+        ranges = {name: band(*sums) for name, sums in zip(names, self._sums[1:].tolist(), strict=True) if sums[0]}
+        return band(*self._sums[0].tolist()) | {"ranges": ranges}
 
 
 class SegmentationScore:

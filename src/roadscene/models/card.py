@@ -16,7 +16,7 @@ ModelTask = Literal["segmentation", "ssc", "depth"]
 class Card(Section):
     format_version: Literal[1] = 1
     task: ModelTask
-    architecture: Literal["onnx", "mobilenet", "dinov2", "pillars", "spaded"] = "onnx"
+    architecture: Literal["onnx", "mobilenet", "dinov2", "pillars", "lmscnet", "spaded"] = "onnx"
     inputs: tuple[Literal["rgb", "depth", "lidar", "stereo"], ...] = ("rgb",)
     classes: tuple[str, ...] = Field(default=(), max_length=254)
     mean: tuple[float, float, float] = (0.485, 0.456, 0.406)

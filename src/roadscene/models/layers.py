@@ -9,6 +9,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from roadscene.arrays import Array
 from roadscene.errors import RoadsceneError
 
 
@@ -68,3 +69,18 @@ def load_own_state(network: nn.Module, source: Path | Mapping[str, Tensor]) -> N
     except (OSError, SafetensorError, RuntimeError) as error:
         name = source if isinstance(source, Path) else "the checkpoint"
         raise RoadsceneError(f"cannot load {name}, which is missing or damaged: {error}") from error
+
+
+class TorchNetwork:
+    """Called as an `OnnxNetwork` is."""
+
+    def __init__(self, network: nn.Module, threads: int, device: str) -> None:
+        self._device = choose_device(device)
+        self._network = network.to(self._device).eval()
+        if threads:
+            torch.set_num_threads(threads)
+
+    @torch.no_grad()
+    def __call__(self, batch: Array) -> list[Array]:
+        outputs = self._network(torch.from_numpy(batch).to(self._device))
+        return [output.contiguous().cpu().numpy() for output in (outputs if isinstance(outputs, list) else [outputs])]

@@ -1,5 +1,6 @@
 """Running a network through ONNX Runtime."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import onnxruntime
@@ -8,6 +9,7 @@ from roadscene.arrays import Array
 from roadscene.errors import RoadsceneError
 from roadscene.kernels import usable_cores
 
+Network = Callable[[Array], list[Array]]
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 
 

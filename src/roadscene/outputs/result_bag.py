@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from roadscene.errors import RoadsceneError
-from roadscene.files import refuse_writing_into
+from roadscene.files import claim_file, refuse_writing_into
 from roadscene.frame import NANOSECONDS, Frame
 from roadscene.messages import result_topics, sensor_topics
 from roadscene.messages.frame_builder import Placement
@@ -24,8 +23,7 @@ _TYPES = result_topics.STEREO_TOPICS | result_topics.SEGMENTATION_TOPICS | resul
 def write_result_bag(processing: Processing, out: Path, overwrite: bool) -> dict[str, int]:
     """Write the results, the rectified sensors and TF. Returns the number of messages on each result's topic."""
     refuse_writing_into(processing.recording.path, out)
-    if out.exists() and not overwrite:
-        raise RoadsceneError(f"{out} exists; choose another --out, or add --overwrite")
+    claim_file(out, overwrite)
     config = processing.pipeline.config.for_replay()
     written: Counter[str] = Counter()
     mounts, logged, rewound = {}, -1, 0

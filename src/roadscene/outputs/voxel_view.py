@@ -20,12 +20,12 @@ def render_voxels(labels: Array, grid: Grid, width: int, height: int) -> Array:
     """Return an RGB picture of [x, y, z] labels. IGNORE is left out, as free space is."""
     columns, rows = width * _OVERSAMPLING, height * _OVERSAMPLING
     rays = cv2.transform(Camera(1.3 * rows, 1.3 * rows, columns / 2, rows / 2, columns, rows).rays(), _VIEWPOINT[:3, :3])
-    picture = _march(labels, (_VIEWPOINT[:3, 3] - grid.origin) / grid.voxel_size, rays + np.float32(1e-7))
+    picture = _march(labels, (_VIEWPOINT[:3, 3] - grid.origin) / grid.voxel_size, rays + np.float32(1e-7), VOXEL_COLORS)
     return cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA)
 
 
 @kernel
-def _march(labels: Array, eye: Array, rays: Array) -> Array:
+def _march(labels: Array, eye: Array, rays: Array, colors: Array) -> Array:
     picture = np.empty(rays.shape, np.uint8)
     cell, crossings = np.empty(3, np.intp), np.empty(3)
     for row in range(rays.shape[0]):
@@ -44,7 +44,7 @@ def _march(labels: Array, eye: Array, rays: Array) -> Array:
                 if 0 < label <= UNCLASSIFIED:
                     shade = _FACE_SHADES[face] * min(0.8 + 0.02 * cell[2], 1)
                     for channel in range(3):
-                        picture[row, column, channel] = (0.8 * VOXEL_COLORS[label, channel] + 40) * shade
+                        picture[row, column, channel] = (0.8 * colors[label, channel] + 40) * shade
                     break
                 face = 0 if crossings[0] <= min(crossings[1], crossings[2]) else 1 if crossings[1] <= crossings[2] else 2
                 cell[face] += 1 if ray[face] > 0 else -1

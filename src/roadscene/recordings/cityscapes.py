@@ -1,7 +1,6 @@
 """Cityscapes: its root, or one split or city under `leftImg8bit/`."""
 
 import json
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +41,6 @@ def _frame(lefts: Path, image: Path, index: int) -> FrameFiles:
     rig = _read_rig(camera) if camera.is_file() else Rig()
     truth = Truth(
         disparity=loader(_read_disparity, beside("disparity", ".png")),
-        depth=loader(partial(_read_depth, rig), beside("disparity", ".png")) if rig.has_stereo else None,
         labels=loader(read_cityscapes_labels, beside("gtFine", "_labelIds.png")),
     )
     return FrameFiles(image.stem, rig, image, right if right.is_file() else None, stamps=steady_stamps(index), truth=truth)
@@ -61,9 +59,3 @@ def _read_rig(path: Path) -> Rig:
 def _read_disparity(path: Path) -> Array:
     """A value p above 0 stands for (p - 1) / 256 pixels."""
     return np.maximum(read_values(path).astype(np.float32) - 1, 0) / np.float32(256)
-
-
-def _read_depth(rig: Rig, path: Path) -> Array:
-    disparity = _read_disparity(path)
-    depth: Array = np.divide(rig.depth_from_disparity[0], disparity, np.zeros_like(disparity), where=disparity > 0)
-    return depth

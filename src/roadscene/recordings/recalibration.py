@@ -21,8 +21,7 @@ class RecalibratedEntry:
     def load(self, sensors: Collection[str] = SENSORS) -> Frame:
         """What the given rig leaves out stays as the recording has it."""
         frame = self.entry.load(sensors)
-        stated = {name: value for name, value in vars(self.given.rig).items() if value is not None and value is not False}
-        frame = replace(frame, rig=replace(frame.rig, **stated))
+        frame = replace(frame, rig=replace(frame.rig, **self.given.rig.stated()))
         if frame.left is None or not self.given.calibrations:
             return frame
         images = [image for image in (frame.left, frame.right) if image is not None]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from roadscene.config import SENSORS
-from roadscene.errors import BadFrameError
+from roadscene.errors import BadFrameError, RoadsceneError
 from roadscene.frame import Frame
 
 log = logging.getLogger("roadscene")
@@ -64,6 +64,10 @@ class Recording:
                 self._reported.add(reason)
                 log.warning("Skipped frame %s: %s", name, reason)
         self._unreported.clear()
+
+    def unusable(self) -> RoadsceneError:
+        """Return the error for a recording that gave no frame at all."""
+        return RoadsceneError(f"no frame of {self.path} can be used: {next(iter(self.skipped.values()), 'it has none')}")
 
     def note(self, text: str) -> None:
         if text not in self.notes:

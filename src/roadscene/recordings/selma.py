@@ -84,9 +84,7 @@ def _read_depth(path: Path) -> Array:
 
 
 def _read_disparity(rig: Rig, path: Path) -> Array:
-    depth = _read_depth(path)
-    disparity: Array = np.divide(rig.depth_from_disparity[0], depth, np.zeros_like(depth), where=depth > 0)
-    return disparity
+    return rig.to_disparity(_read_depth(path))
 
 
 def _read_labels(path: Path) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from roadscene.arrays import Array
 from roadscene.classes import CITYSCAPES_FROM_TRAIN_ID, IGNORE, RAW_FROM_LEARNING_ID, UNCLASSIFIED
-from roadscene.files import claim_folder, write_whole
+from roadscene.files import claim_folder, whole_file, write_whole
 from roadscene.formats import write_map, write_png
 from roadscene.frame import NANOSECONDS, Frame
 from roadscene.geometry import BODY_FROM_OPTICAL, invert
@@ -18,7 +18,7 @@ _OUTLIER = 1  # SemanticKITTI's raw id for a return from nothing solid
 
 
 def claim_sequence(folder: Path, overwrite: bool) -> None:
-    frames = ("image_[23]/*.png", "velodyne/*.bin", "labels/*.label", "disparity/*.png", "semantic/*.png", "voxels/*.*")
+    frames = ("image_[23]/*.png", "velodyne/*.bin", "labels/*.label", "disparity/*.png", "depth/*.png", "truth/*.npz", "semantic/*.png", "voxels/*.*")
     claim_folder(folder, overwrite, (*frames, "poses.txt", *(f"sequences/*/{pattern}" for pattern in frames)))
 
 
@@ -35,6 +35,8 @@ def write_frame(folder: Path, name: str, frame: Frame) -> None:
             write_whole(folder / f"labels/{name}.label", _raw(frame.truth.point_labels()).astype("<u4").tobytes())
     if frame.truth.disparity:
         write_map(folder / f"disparity/{name}.png", frame.truth.disparity())
+    elif frame.truth.depth:
+        write_map(folder / f"depth/{name}.png", frame.truth.depth())
     if frame.truth.labels and frame.truth.from_train_id is None:
         write_png(folder / f"semantic/{name}.png", CITYSCAPES_FROM_TRAIN_ID[frame.truth.labels()])
 
@@ -44,6 +46,12 @@ def write_voxels(folder: Path, name: str, truth: Array, scanned: Array) -> None:
     write_whole(folder / f"voxels/{name}.label", _raw(truth).astype("<u2").tobytes())
     write_whole(folder / f"voxels/{name}.invalid", np.packbits(truth == IGNORE).tobytes())
     write_whole(folder / f"voxels/{name}.bin", np.packbits(scanned).tobytes())
+
+
+def write_truth_grid(folder: Path, name: str, truth: Array) -> None:
+    """Write completion truth that may have voxels of no class, which SemanticKITTI's files cannot hold."""
+    with whole_file(folder / f"truth/{name}.npz") as partial, partial.open("wb") as file:
+        np.savez_compressed(file, labels=truth)
 
 
 def write_drive(folder: Path, rig: Rig, stamps: Iterable[int], poses: list[Array]) -> None:

@@ -1,7 +1,6 @@
 """From an image, depth or both to labels."""
 
 import re
-from collections.abc import Callable
 from pathlib import Path
 
 import cv2
@@ -14,13 +13,11 @@ from roadscene.errors import BadFrameError, RoadsceneError, require_extra
 from roadscene.images import to_rgb
 from roadscene.maps import Segmentation
 from roadscene.models.card import ONNX, SHIPPED, Card, read_card
-from roadscene.models.runtime import OnnxNetwork
+from roadscene.models.runtime import Network, OnnxNetwork
 from roadscene.segmentation import inputs
 from roadscene.segmentation.class_names import label_ids
 from roadscene.segmentation.decoding import decode
 from roadscene.vehicle_mask import VehicleMask
-
-Network = Callable[[Array], list[Array]]
 
 
 def model_folder(name: str) -> Path:
@@ -75,10 +72,11 @@ def _load(name: str, config: Config) -> tuple[Card, Network]:
     is_hub_name = not path.exists() and not Path(path.parts[0]).exists() and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name)
     if is_hub_name or (path / "config.json").is_file():
         require_extra("torch", "transformers", f"The model {name}")
+        from roadscene.models.layers import TorchNetwork
         from roadscene.segmentation import torch_models
 
         card, network = torch_models.hub_model(name)
-        return card, torch_models.TorchNetwork(network, config.threads, config.device)
+        return card, TorchNetwork(network, config.threads, config.device)
     if not path.exists():
         raise RoadsceneError(f"the segmentation model {name} does not exist")
     folder, file = (path.parent, path) if path.is_file() else (path, path / ONNX)
@@ -88,6 +86,7 @@ def _load(name: str, config: Config) -> tuple[Card, Network]:
     if card.architecture != "dinov2":
         return card, OnnxNetwork(file, config.threads, config.device)
     require_extra("torch", "transformers", "The accurate segmentation model")
+    from roadscene.models.layers import TorchNetwork
     from roadscene.segmentation import torch_models
 
-    return card, torch_models.TorchNetwork(torch_models.build_network(card, folder), config.threads, config.device)
+    return card, TorchNetwork(torch_models.build_network(card, folder), config.threads, config.device)

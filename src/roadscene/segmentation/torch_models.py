@@ -5,11 +5,10 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from roadscene.arrays import Array
 from roadscene.config import validated
 from roadscene.errors import RoadsceneError
 from roadscene.models.card import WEIGHTS, Card
-from roadscene.models.layers import choose_device, download_error, load_own_state
+from roadscene.models.layers import download_error, load_own_state
 from roadscene.segmentation.inputs import channel_count
 from roadscene.segmentation.mobilenet import MobileNetDeepLab
 
@@ -61,15 +60,3 @@ def hub_model(name: str) -> tuple[Card, nn.Module]:
     if preprocessing.get("do_flip_channel_order"):
         network.register_forward_pre_hook(lambda _, inputs: inputs[0].flip(1))
     return validated(Card, {**values, **scaling, "pixels": 500_000}, name), network
-
-
-class TorchNetwork:
-    def __init__(self, network: nn.Module, threads: int, device: str) -> None:
-        self._device = choose_device(device)
-        self._network = network.to(self._device).eval()
-        if threads:
-            torch.set_num_threads(threads)
-
-    @torch.no_grad()
-    def __call__(self, batch: Array) -> list[Array]:
-        return [self._network(torch.from_numpy(batch).to(self._device)).contiguous().cpu().numpy()]

@@ -107,9 +107,7 @@ class Drive:
         truth = Truth(depth=lambda: depth, labels=lambda: views[0].labels)
         if len(views) == 1:
             return replace(frame, left=images[0], truth=truth)
-        shift = np.float32(left.cx - cameras[1][0].cx)
-        disparity = np.where(depth > 0, np.maximum(np.float32(left.fx * baseline) / views[0].depth + shift, 0), 0)
-        return replace(frame, left=images[0], right=images[1], truth=replace(truth, disparity=lambda: disparity))
+        return replace(frame, left=images[0], right=images[1], truth=replace(truth, disparity=lambda: self.rig.to_disparity(depth)))
 
 
 @dataclass(frozen=True)

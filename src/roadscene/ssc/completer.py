@@ -1,27 +1,26 @@
 """From a scan, depth and labels, whichever exist, to a completed semantic grid."""
 
-from pathlib import Path
-
 import numpy as np
 
 from roadscene.arrays import Array
 from roadscene.classes import SHOWS_VOXEL_CLASS
 from roadscene.config import Config, SscConfig
-from roadscene.errors import BadFrameError, RoadsceneError
+from roadscene.errors import BadFrameError
 from roadscene.geometry import invert
 from roadscene.grid import LAYERS, VOXEL_SIZE, Grid, Voxels, occupied_indices
 from roadscene.kernels import Workers
 from roadscene.maps import Depth, Segmentation, Source
-from roadscene.models.card import ONNX, SHIPPED, read_card
-from roadscene.models.runtime import OnnxNetwork
 from roadscene.rig import ASSUMED_BASE_FROM_LEFT, ASSUMED_BASE_FROM_LIDAR, Camera, Rig
 from roadscene.ssc import decoding, mounting
 from roadscene.ssc.evidence import gather_evidence
+from roadscene.ssc.models import load_model
 from roadscene.ssc.visibility import seen_classes
 
 _BLOCK = 16  # The network halves its pillars three times
-_COMPATIBLE = np.zeros((256, SHOWS_VOXEL_CLASS.shape[1] - 1), np.float32)
-_COMPATIBLE[: len(SHOWS_VOXEL_CLASS)] = SHOWS_VOXEL_CLASS[:, 1:]
+# What a sure pixel adds to the logits of the classes that it can show. A lidar's classes deserve more trust.
+_SUPPORT = np.zeros((256, SHOWS_VOXEL_CLASS.shape[1] - 1), np.float32)
+_SUPPORT[: len(SHOWS_VOXEL_CLASS)] = 2.5 * SHOWS_VOXEL_CLASS[:, 1:]
+_SUPPORT_WITHOUT_LIDAR = 2 * _SUPPORT
 
 
 def grid_for(config: SscConfig) -> Grid:
@@ -36,10 +35,8 @@ def grid_for(config: SscConfig) -> Grid:
 
 class SceneCompleter:
     def __init__(self, config: Config) -> None:
-        self._folder = Path(config.ssc.model) if config.ssc.model else SHIPPED / "ssc"
-        self.card = read_card(self._folder, "ssc")
-        self._network = OnnxNetwork(self._folder / ONNX, config.threads, config.device)
         self.grid, self._workers = grid_for(config.ssc), Workers(config.threads)
+        self._model = load_model(config, self._workers)
 
     def __call__(
         self, rig: Rig, points: Array | None, depth: Depth | None, segmentation: Segmentation | None, notes: list[str]
@@ -68,25 +65,18 @@ class SceneCompleter:
             (depth, camera, model_from_left) if depth and camera else None,
             self._workers,
         )
-        logits, features, class_weights = self._predict(evidence.pillars(self._workers))
-        outputs = tuple(np.empty(self.grid.shape, np.uint8) for _ in range(3))
+        prediction, outputs = self._model(evidence), tuple(np.empty(self.grid.shape, np.uint8) for _ in range(3))
+        thresholds = self._model.thresholds(has_lidar=points is not None)
         measurements = evidence.hits, evidence.crossed, evidence.surfaces
-        self._workers.over_rows(decoding.decide_occupancy, self.grid.shape[0], logits, *measurements, outputs)
-        occupied = occupied_indices(outputs[0])
+        self._workers.over_rows(decoding.decide_occupancy, self.grid.shape[0], prediction.logits, thresholds, *measurements, outputs)
+        labels, confidence, measured = outputs
+        occupied = occupied_indices(labels)
         if segmentation and camera:
             seen = seen_classes(occupied, self.grid, segmentation, camera, model_from_left)
         else:
             seen = np.zeros(len(occupied), np.uint8), np.zeros(len(occupied), np.uint8)
-        self._workers.over_rows(decoding.classify, len(occupied), occupied, features, class_weights, seen, _COMPATIBLE, outputs)
-        labels, confidence, measured = outputs
+        prediction.classify(occupied, seen, _SUPPORT_WITHOUT_LIDAR if points is None else _SUPPORT, labels)
         return Voxels(labels, confidence, measured, self.grid, base_from_model)
-
-    def _predict(self, pillars: Array) -> tuple[Array, Array, Array]:
-        outputs = self._network(pillars[None])
-        width, plan = outputs[-1].shape[-1], (1, *pillars.shape[:2])
-        if [output.shape for output in outputs] != [(*plan, 4 * LAYERS), (*plan, width), (LAYERS, _COMPATIBLE.shape[1], width)]:
-            raise RoadsceneError(f"{self._folder / ONNX} does not give the outputs of a completion model")
-        return outputs[0][0], outputs[1][0], outputs[2]
 
 
 def _some_points(depth: Depth, camera: Camera) -> Array:

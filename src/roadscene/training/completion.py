@@ -1,6 +1,6 @@
 """Training the completion network."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +8,14 @@ import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 
+from roadscene.arrays import Array
 from roadscene.classes import FREE, IGNORE, UNCLASSIFIED, VOXEL_CLASSES, VOXEL_COLORS
 from roadscene.errors import RoadsceneError
 from roadscene.evaluation.metrics import CompletionScore
 from roadscene.grid import LAYERS
 from roadscene.models.card import SHIPPED, WEIGHTS, Card, read_card
 from roadscene.models.layers import load_own_state
+from roadscene.ssc.decoding import occupancy_thresholds
 from roadscene.ssc.network import PillarNet
 from roadscene.training.completion_samples import draw_sample
 from roadscene.training.lesson import Validation
@@ -36,7 +38,7 @@ class CompletionLesson:
         if settings.start_from:
             folder = SHIPPED / "ssc" if settings.start_from == "fast" else Path(settings.start_from)
             if (earlier := read_card(folder, "ssc")).architecture != "pillars":
-                raise RoadsceneError(f"{folder} holds a {earlier.architecture} model, which cannot be trained further")
+                raise RoadsceneError(f"{folder} holds a {earlier.architecture} model; name that with --architecture")
             self.card = earlier
             load_own_state(self.network, folder / WEIGHTS)
         samples, self._held = prepare_store(settings, settings.samples or 400, draw_sample, scratch)
@@ -79,22 +81,29 @@ class CompletionLesson:
         return entropy / (occupied.sum() + 1) + 0.7 * class_entropy / (self._class_weights[labels].sum() + 1)
 
     def validate(self) -> Validation | None:
-        if not self._held:
-            return None
-        score = CompletionScore()
-        for sample, truth in self._held:
+        def predict(sample: Array) -> Tensor:
             pillars = torch.from_numpy(sample)[None].to(self._device)
             logits, features, class_weights = self.network(pillars)
-            occupied = (logits > 0) | (pillars[..., : 4 * LAYERS] > 0)
-            classes = _class_logits(features, class_weights).argmax(4) + 1
-            by_pillar = (occupied.unflatten(3, (2, 2, LAYERS)) * classes[:, :, :, None, None])[0]
-            labels = by_pillar.transpose(1, 2).reshape(truth.shape).cpu().numpy().astype(np.uint8)
-            score.add(labels, truth)
-        from_above = [np.where(grid < UNCLASSIFIED, grid, FREE) for grid in (labels, truth)]
-        tops = [np.take_along_axis(grid, (LAYERS - 1 - (grid[..., ::-1] > 0).argmax(2))[..., None], 2) for grid in from_above]
-        scores = score.scores()
-        picture = VOXEL_COLORS[np.hstack([top[::-1, ::-1, 0] for top in tops])]
-        return Validation(sum(scores[name] or 0.0 for name in ("iou", "upper_iou", "miou")) / 3, scores, picture)
+            thresholds = torch.from_numpy(occupancy_thresholds(has_lidar=True)).to(self._device).repeat(4)
+            occupied = (logits > thresholds) | (pillars[..., : 4 * LAYERS] > 0)
+            classes: Tensor = _class_logits(features, class_weights).argmax(4) + 1
+            by_pillar: Tensor = occupied.unflatten(3, (2, 2, LAYERS)) * classes[:, :, :, None, None]
+            return by_pillar[0].transpose(1, 2).flatten(0, 1).flatten(1, 2)
+
+        return validate_completion(self._held, predict)
+
+
+def validate_completion(samples: list[list[Array]], predict: Callable[[Array], Tensor]) -> Validation | None:
+    """The score is the mean of IoU, upper IoU and mIoU. The picture is of the last sample from above, beside its truth."""
+    if not samples:
+        return None
+    score = CompletionScore()
+    for pillars, truth in samples:
+        score.add(labels := predict(pillars).cpu().numpy().astype(np.uint8), truth)
+    grids = [np.where(grid == IGNORE, FREE, grid)[::-1, ::-1, ::-1] for grid in (labels, truth)]
+    picture = VOXEL_COLORS[np.hstack([np.take_along_axis(grid, (grid > 0).argmax(2)[..., None], 2)[..., 0] for grid in grids])]
+    scores = score.scores()
+    return Validation(sum(scores[name] or 0.0 for name in ("iou", "upper_iou", "miou")) / 3, scores, picture)
 
 
 def _by_pillar(truth: Tensor) -> Tensor:

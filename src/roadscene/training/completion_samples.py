@@ -19,7 +19,11 @@ from roadscene.training.drives import Stretch
 _SHORT_METRES = 25.0
 
 
-def draw_sample(stretch: Stretch, random: Generator, plain: bool) -> tuple[Array, Array]:
+def draw_lidar_sample(stretch: Stretch, random: Generator, plain: bool) -> tuple[Array, Array]:
+    return draw_sample(stretch, random, plain, cameras=False)
+
+
+def draw_sample(stretch: Stretch, random: Generator, plain: bool, cameras: bool = True) -> tuple[Array, Array]:
     """Return the network's input and the truth for one frame, as a random rig would have seen it unless `plain`."""
     stored = [index for index, scan in enumerate(stretch.scans) if scan.frame.truth.voxels]
     ahead = stretch.travelled[-1] - stretch.travelled
@@ -27,7 +31,7 @@ def draw_sample(stretch: Stretch, random: Generator, plain: bool) -> tuple[Array
     chances = np.minimum(ahead, 40) ** 2 + 1 if ahead[0] > _SHORT_METRES else np.ones(len(ahead))
     own = int(random.choice(stored) if stored else random.choice(len(ahead), p=chances / chances.sum()))
     scan, grid = stretch.scans[own], Grid()
-    frame = scan.entry.load(("stereo",)).checked(("stereo",)) if not plain and random.random() < (0.4 if ahead[0] < _SHORT_METRES else 0.9) else scan.frame
+    frame = scan.entry.load(("stereo",)).checked(("stereo",)) if cameras and not plain and random.random() < (0.4 if ahead[0] < _SHORT_METRES else 0.9) else scan.frame
     has_stereo = frame.left is not None and frame.right is not None and frame.rig.has_stereo and frame.rig.left_from_lidar is not None
 
     levelled = mounting.base_from_model(scan.base_from_lidar, None if scan.frame.rig.on_road else scan.points)

@@ -11,6 +11,7 @@ from roadscene.depth.projection import project
 from roadscene.frame import Frame
 from roadscene.images import to_rgb
 from roadscene.kernels import Workers
+from roadscene.maps import reciprocal
 from roadscene.scans import keep_beams, usable_points
 from roadscene.stereo import StereoMatcher
 from roadscene.training.depth_truth import accumulated_inverse_depth
@@ -70,8 +71,7 @@ def _frame_with_truth(stretch: Stretch, random: Generator) -> tuple[Frame, Array
         if frame.truth.disparity:
             return frame, frame.truth.disparity()
         if frame.truth.depth and rig.left:
-            depth = frame.truth.depth()
-            inverse = np.divide(1, depth, np.zeros_like(depth), where=depth > 0)
+            inverse = reciprocal(frame.truth.depth())
         elif has_lidar:
             own = next(number for number, scan in enumerate(stretch.scans) if scan.entry is stretch.entries[index])
             inverse = accumulated_inverse_depth(stretch, own, frame)

@@ -11,6 +11,7 @@ import yaml
 from safetensors.torch import save
 from torch import nn
 
+from roadscene.depth.refinement import CHANNELS
 from roadscene.files import write_whole
 from roadscene.grid import LAYERS
 from roadscene.models.card import CARD, ONNX, WEIGHTS, Card
@@ -27,7 +28,7 @@ def write_model(network: nn.Module, card: Card, folder: Path) -> None:
     state = {name: value.half() if value.numel() >= _HALVED_FROM else value for name, value in own_state(network).items()}
     write_whole(folder / WEIGHTS, save({name: value.contiguous() for name, value in state.items()}))
     if card.architecture != "dinov2":
-        write_whole(folder / ONNX, _to_onnx(network, card).SerializeToString())
+        write_whole(folder / ONNX, to_onnx(network, card).SerializeToString())
     write_card(card, folder)
 
 
@@ -37,11 +38,13 @@ def write_card(card: Card, folder: Path) -> None:
     write_whole(folder / CARD, yaml.safe_dump(values, sort_keys=False, default_flow_style=None, width=110))
 
 
-def _to_onnx(network: nn.Module, card: Card) -> onnx.ModelProto:
-    if card.task == "ssc":
+def to_onnx(network: nn.Module, card: Card) -> onnx.ModelProto:
+    if card.architecture == "lmscnet":
+        example, axes = torch.zeros(1, LAYERS, 32, 48), (2, 3)
+    elif card.task == "ssc":
         example, axes = torch.zeros(1, 32, 48, PLANES * LAYERS, dtype=torch.uint8), (1, 2)
     else:
-        example, axes = torch.zeros(1, getattr(network, "channels", None) or channel_count(card), 128, 192), (2, 3)
+        example, axes = torch.zeros(1, CHANNELS if card.task == "depth" else channel_count(card), 128, 192), (2, 3)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")

@@ -16,13 +16,15 @@ from roadscene.training.completion import CompletionLesson
 from roadscene.training.depth import DepthLesson
 from roadscene.training.export import write_model
 from roadscene.training.lesson import Lesson
+from roadscene.training.lmscnet import LmscNetLesson
 from roadscene.training.segmentation import SegmentationLesson
 from roadscene.training.settings import TrainSettings
 from roadscene.training.trainer import fit, process_group, rank
 
 _LESSONS: dict[str, Callable[[TrainSettings, Path, torch.device], Lesson]] = {
     "segmentation": SegmentationLesson,
-    "ssc": CompletionLesson,
+    "pillars": CompletionLesson,
+    "lmscnet": LmscNetLesson,
     "depth": DepthLesson,
 }
 _SETTINGS, _SAMPLES, _CHECKPOINTS = "training.json", "samples", "checkpoints"
@@ -37,7 +39,7 @@ def train(
             _claim(out, settings, overwrite)
         _wait_for_others()
         torch.manual_seed(settings.seed)  # type: ignore[no-untyped-call]
-        lesson = _LESSONS[settings.task](settings, out / _SAMPLES, device)
+        lesson = _LESSONS[settings.architecture if settings.task == "ssc" else settings.task](settings, out / _SAMPLES, device)
         progress = fit(lesson, settings, out, device, report)
         _wait_for_others()
     card = lesson.card.model_copy(

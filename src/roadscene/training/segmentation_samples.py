@@ -17,7 +17,6 @@ from roadscene.errors import BadFrameError, RoadsceneError
 from roadscene.files import whole_file
 from roadscene.frame import Frame
 from roadscene.images import size_text, to_rgb
-from roadscene.maps import Disparity
 from roadscene.recordings import Entry, plain_folder
 from roadscene.segmentation import inputs
 from roadscene.segmentation.class_names import label_ids
@@ -98,8 +97,7 @@ def _depth(frame: Frame, kind: str) -> Array:
     if kind == "true" and frame.truth.depth:
         return frame.truth.depth()
     if frame.rig.has_stereo and kind == "true" and frame.truth.disparity:
-        pixels = frame.truth.disparity()
-        return triangulate(Disparity(pixels, np.ones(pixels.shape, np.uint8)), frame.rig).metres
+        return frame.rig.to_depth(frame.truth.disparity())
     if frame.rig.has_stereo and kind != "true" and frame.left is not None and frame.right is not None:
         return triangulate(StereoMatcher(MATCHERS[kind], threads=1)(frame.left, frame.right), frame.rig).metres
     needed = "true depth" if kind == "true" else "a calibrated stereo pair"

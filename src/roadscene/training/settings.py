@@ -30,6 +30,7 @@ class TrainSettings(Section):
     checkpoint_steps: int = Field(default=200, ge=1)
     seed: int = Field(default=0, ge=0)
     preset: Literal["fast", "accurate"] = "fast"
+    architecture: Literal["pillars", "lmscnet"] = "pillars"
     start_from: str | None = None
     teacher: str | None = None
     channels: Literal["rgb", "depth", "rgbd"] = "rgb"

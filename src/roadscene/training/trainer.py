@@ -73,7 +73,10 @@ def fit(lesson: Lesson, settings: TrainSettings, out: Path, device: torch.device
     """Train from the last checkpoint in `out`, if any. The network ends with the best weights, or the last if unvalidated."""
     on_gpu = device.type == "cuda"
     torch.backends.cudnn.benchmark = True
-    network = lesson.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = lesson.network.to(device)
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d):
+            layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
     peak_rate = settings.learning_rate or lesson.learning_rate
     groups = [{"params": [p for p in parameters if (p.ndim > 1) == decays], "weight_decay": 0.03 * decays} for decays in (True, False)]

@@ -10,7 +10,7 @@ from roadscene.messages.header import CAMERA_INFO, CLOUD, COMPRESSED_IMAGE, IMAG
 from roadscene.recordings.bags.bag import Bag
 
 _SIDES = ("left", "right"), ("Left", "Right"), ("LEFT", "RIGHT"), ("cam0", "cam1"), ("infra1", "infra2"), ("cam2", "cam3"), ("image_02", "image_03")
-_NOT_A_CAMERA = re.compile(r"depth|disparity|semantic|segmentation|confidence|(range|signal|reflec|nearir)_image", re.IGNORECASE)
+_NOT_A_CAMERA = re.compile(r"depth|disparity|semantic|segmentation|confidence|(range|signal|reflec|nearir|intensity|noise|ambient)_image", re.IGNORECASE)
 _NOT_A_LIDAR = re.compile(r"depth|(^|/)points2$|voxels$|obstacles$|(^|/)map|semantic|radar|cloud_registered", re.IGNORECASE)
 _PACKETS = {
     "VelodyneScan": "ros2 launch velodyne_pointcloud velodyne_transform_node-VLP16-launch.py (or your model's), "

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: env demo test lint bench docs
+
+env: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml setup.cfg constraints/tested.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --upgrade pip
+	$(BIN)/pip install --quiet --constraint constraints/tested.txt --editable '.[simulation,odometry,ros,torch,cuda,test,lint]'
+	touch $@
+
+demo: env
+	$(BIN)/roadscene demo
+
+test: env
+	$(BIN)/python -m pytest
+
+lint: env
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: env
+	$(BIN)/python bench/run.py $(ONLY)
+
+docs: env
+	$(BIN)/python test/support/reference.py

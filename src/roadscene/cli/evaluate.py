@@ -1,0 +1,49 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from roadscene.cli import options
+from roadscene.cli.console import progress_bar, say
+from roadscene.errors import RoadsceneError
+
+
+def evaluate(
+    source: options.Input,
+    out: options.Out,
+    tasks: options.Tasks = None,
+    sensors: options.Sensors = None,
+    preset: options.Preset = None,
+    segmentation_model: options.SegmentationModel = None,
+    ssc_model: options.SscModel = None,
+    config: options.ConfigFile = None,
+    rig: options.RigFile = None,
+    device: options.Device = None,
+    left_topic: options.LeftTopic = None,
+    right_topic: options.RightTopic = None,
+    lidar_topic: options.LidarTopic = None,
+    compare: Annotated[Path | None, Option(help="An earlier run's folder. A worse score makes the command fail.")] = None,
+    tolerance: Annotated[float, Option(min=0, help="Percent of a score by which it may be worse.")] = 1.0,
+    fog: Annotated[str, Option(metavar="METRES,...", help="Also score in fog of these visibilities.")] = "",
+    rain: Annotated[str, Option(metavar="MM_PER_HOUR,...", help="Also score in rain of these rates.")] = "",
+    beams: Annotated[bool, Option("--beams", help="Also score with a half, a quarter and an eighth of the beams.")] = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Score a recording against its truth: metrics.json and report.html."""
+    settings = options.settings(locals())
+    from roadscene.evaluation import comparison
+    from roadscene.evaluation import evaluate as evaluation
+    from roadscene.pipeline import Pipeline
+    from roadscene.recordings import open_recording
+
+    recording = open_recording(source, config=settings)
+    baseline = (comparison.read_metrics(compare), tolerance) if compare else None
+    pipeline = Pipeline(tasks, sensors, config=settings)
+    sweeps = evaluation.plan_sweeps(pipeline, options.listed(fog), options.listed(rain), beams)
+    with progress_bar("Scoring") as report:
+        metrics, changes = evaluation.evaluate(recording, pipeline, out, overwrite, sweeps, baseline, report)
+    for key, value in comparison.headlines(metrics).items():
+        print(f"{comparison.HEADLINES[key][0]}: {value}")
+    say(f"Wrote {out / 'report.html'}")
+    if regressions := [f"{change.title} from {change.before} to {change.after}" for change in changes if change.regressed]:
+        raise RoadsceneError(f"scores regressed: {'; '.join(regressions)}")

@@ -1,0 +1,38 @@
+"""The shipped models and default settings must not fall below the project's floors on real data."""
+
+import pytest
+
+from roadscene import Config, Pipeline, open_recording
+from roadscene.evaluation.evaluate import score
+from roadscene.processing import Processing
+
+
+def scores(path, *arguments, **options):
+    return score(Processing(open_recording(path), Pipeline(*arguments, **options))).scores()
+
+
+def test_the_protocol_gives_opencvs_known_score(data):
+    opencv = Config().updated({"stereo.matcher": "opencv"})
+    assert scores(data / "kitti2015-val", ["stereo"], config=opencv)["stereo"]["d1"] == pytest.approx(5.7, abs=0.1)
+
+
+def test_stereo(data):
+    assert scores(data / "kitti2015-val", ["stereo"])["stereo"]["d1"] <= 4.6
+    assert scores(data / "middlebury", ["stereo"])["stereo"]["d1"] <= 4.4
+
+
+def test_depth(data):
+    depth = scores(data / "kitti-depth", ["stereo"])["depth"]
+    assert depth["rmse"] <= 1050 and depth["mae"] <= 280
+
+
+def test_segmentation(data):
+    assert scores(data / "kitti2015-val", ["segmentation"])["segmentation"]["miou"] >= 44
+    assert scores(data / "camvid", ["segmentation"])["segmentation"]["miou"] >= 56
+
+
+def test_completion(data):
+    lidar, stereo = (scores(data / "kitti-completion", ["ssc"], [sensor])["ssc"] for sensor in ("lidar", "stereo"))
+    assert lidar["iou"] >= 60 and lidar["upper_iou"] >= 34
+    assert stereo["iou"] >= 46 and stereo["upper_iou"] >= 17
+    assert scores(data / "semantic-kitti", ["ssc"], ["lidar"])["ssc"]["miou"] >= 31
