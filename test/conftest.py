@@ -3,16 +3,18 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support.scenes import SMALL_RIG
 
 from roadscene import Pipeline
 from roadscene.simulation import Drive, DriveSettings
 from roadscene.simulation.writing import write_drive
 from roadscene_ros.session import private_graph
+from support.scenes import SMALL_RIG
 
 # Child processes inherit these, so no test's traffic leaves the machine or meets a running robot.
 os.environ.update(private_graph(), ROS_PYTHON_CHECK_FIELDS="1")
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 

@@ -12,7 +12,18 @@ if TYPE_CHECKING:
     from roadscene.recordings import open_recording
     from roadscene.rig import Camera, Rig
 
-__all__ = ["BadFrameError", "Camera", "Config", "Frame", "Pipeline", "Result", "Rig", "RoadsceneError", "open_recording", "read_voxels"]
+__all__ = [
+    "BadFrameError",
+    "Camera",
+    "Config",
+    "Frame",
+    "Pipeline",
+    "Result",
+    "Rig",
+    "RoadsceneError",
+    "open_recording",
+    "read_voxels",
+]
 
 # Each name is imported on first use, so that `roadscene --help` does not wait for Numba.
 _MODULES = {

@@ -153,7 +153,9 @@ class Assembler:
         return entry.stamp + self._streams[name].shift
 
     def _next_lead(self) -> tuple[str, Stamped] | None:
-        firsts = [(name, next((entry for entry in self._streams[name].queue if not entry.led), None)) for name in self._leads]
+        firsts = [
+            (name, next((entry for entry in self._streams[name].queue if not entry.led), None)) for name in self._leads
+        ]
         return min(((name, entry) for name, entry in firsts if entry), key=lambda lead: self._time(*lead), default=None)
 
     def _settled(self, name: str, entry: Stamped, now: int) -> bool:
@@ -164,7 +166,11 @@ class Assembler:
         for stream in self._streams.values():
             # Within half a period, no later message can be nearer.
             is_nearest = stream.nearest(time)[1] <= min(stream.tolerance, (stream.period or inf) / 2)
-            has_passed = bool(stream.queue) and time < stream.queue[-1].stamp + stream.shift and stream.queue[-1].arrival >= entry.arrival
+            has_passed = (
+                bool(stream.queue)
+                and time < stream.queue[-1].stamp + stream.shift
+                and stream.queue[-1].arrival >= entry.arrival
+            )
             if not (is_nearest or has_passed or stream.silent):
                 awaited.append(stream)
         if waited < self.patience:
@@ -178,7 +184,9 @@ class Assembler:
         self._streams[name].newest_led = entry.stamp
         for earlier in self._leads[: self._leads.index(name)]:
             stream = self._streams[earlier]
-            if stream.nearest(time)[1] <= max(stream.tolerance, self._streams[name].tolerance, 0.6 * (stream.period or 0)):
+            if stream.nearest(time)[1] <= max(
+                stream.tolerance, self._streams[name].tolerance, 0.6 * (stream.period or 0)
+            ):
                 return []
         joined = {name: entry}
         for other, stream in self._streams.items():

@@ -41,7 +41,9 @@ class Calibration:
         p = p if p[0, 0] else np.column_stack([k, p[:, 3]])
         k = k if k[0, 0] else p[:, :3]
         if not np.isfinite([*self.k, *self.d, *self.r, *self.p]).all() or min(k[0, 0], k[1, 1], p[0, 0], p[1, 1]) <= 0:
-            raise BadFrameError("the camera's calibration has a focal length that is not positive; give a rig file with --rig")
+            raise BadFrameError(
+                "the camera's calibration has a focal length that is not positive; give a rig file with --rig"
+            )
         return k.astype(float), r.astype(float) if r.any() else np.eye(3), p.astype(float)
 
     @property
@@ -58,7 +60,9 @@ class Calibration:
         """Rectifying turns the camera, so its pose changes from that of the lens."""
         raw_from_rectified = np.eye(4)
         raw_from_rectified[:3, :3] = self._matrices()[1].T
-        return rig if rig.base_from_left is None else replace(rig, base_from_left=rig.base_from_left @ raw_from_rectified)
+        return (
+            rig if rig.base_from_left is None else replace(rig, base_from_left=rig.base_from_left @ raw_from_rectified)
+        )
 
     @property
     def changes_images(self) -> bool:
@@ -97,5 +101,7 @@ def _maps(calibration: Calibration) -> tuple[Array, Array]:
     if len(given) > count:
         raise BadFrameError(f"the distortion model {model} does not have {len(given)} coefficients")
     make = cv2.fisheye.initUndistortRectifyMap if model in _FISHEYE else cv2.initUndistortRectifyMap
-    first, second = make(k, np.pad(given, (0, count - len(given))), r, p[:, :3], (calibration.width, calibration.height), cv2.CV_16SC2)
+    first, second = make(
+        k, np.pad(given, (0, count - len(given))), r, p[:, :3], (calibration.width, calibration.height), cv2.CV_16SC2
+    )
     return first, second

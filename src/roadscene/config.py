@@ -31,11 +31,15 @@ class StereoConfig(Section):
     speckle_size: int = Field(default=100, ge=0, le=10_000, description="Islands up to this many pixels are removed.")
     column_penalty: int = Field(default=20, ge=0, le=100, description="`fast`: cost of one pixel's change along a row.")
     row_penalty: int = Field(default=8, ge=0, le=100, description="`fast`: cost of one pixel's change between rows.")
-    jump_penalty: int = Field(default=110, ge=0, le=200, description="`fast`: cost of a larger change, away from edges.")
+    jump_penalty: int = Field(
+        default=110, ge=0, le=200, description="`fast`: cost of a larger change, away from edges."
+    )
     min_margin: int = Field(
         default=7, ge=0, le=40, description="`fast`: how distinct a match must be. Higher leaves more unknown."
     )
-    block_size: int = Field(default=7, ge=1, le=15, description="`opencv`, `thesis`: side of the matching window in pixels.")
+    block_size: int = Field(
+        default=7, ge=1, le=15, description="`opencv`, `thesis`: side of the matching window in pixels."
+    )
 
 
 class DepthConfig(Section):
@@ -68,13 +72,17 @@ class SyncConfig(Section):
 
 
 class Topics(Section):
-    left_image: str = Field(default="left/image_rect", description="Left image. Unless its name has `rect`, it is rectified.")
+    left_image: str = Field(
+        default="left/image_rect", description="Left image. Unless its name has `rect`, it is rectified."
+    )
     left_color_image: str = Field(default="left/image_rect_color", description="Preferred for segmentation.")
     right_image: str = Field(default="right/image_rect", description="Right image.")
     left_info: str = Field(default="left/camera_info", description="Calibration of the left camera.")
     right_info: str = Field(default="right/camera_info", description="Calibration of the right camera.")
     points: str = Field(default="points", description="Lidar scans.")
-    depth_image: str = Field(default="depth/image", description="The depth that the other nodes read; it may be a camera's own.")
+    depth_image: str = Field(
+        default="depth/image", description="The depth that the other nodes read; it may be a camera's own."
+    )
     depth_info: str = Field(default="depth/camera_info", description="Calibration of that depth image.")
 
 
@@ -82,7 +90,9 @@ class Config(Section):
     format_version: Literal[1] = Field(default=1, description="Version of the configuration format.")
     preset: Literal["fast", "accurate"] = Field(default="fast", description="Speed or accuracy first.")
     threads: int = Field(default=0, ge=0, le=256, description="Threads per task. 0 means one per core.")
-    device: Literal["auto", "cpu", "cuda"] = Field(default="auto", description="`auto` uses a GPU only for PyTorch models; `cuda` for everything.")
+    device: Literal["auto", "cpu", "cuda"] = Field(
+        default="auto", description="`auto` uses a GPU only for PyTorch models; `cuda` for everything."
+    )
     rig: str = Field(default="", description="A rig file. It takes precedence over the input's own calibration.")
     base_frame: str = Field(default="base_link", description="The vehicle's frame: on the road, x forward, z up.")
     odom_frame: str = Field(default="odom", description="The fixed frame in which the vehicle moves without jumps.")
@@ -151,7 +161,9 @@ def load_config(path: str | Path | None) -> Config:
     given, folder = config.flat(), Path(path).resolve().parent
     paths = {name: folder / Path(given[name]).expanduser() for name in PATH_SETTINGS if given[name]}
     # A segmentation model may also be a name, of a shipped model or one on the hub.
-    return config.updated({name: str(path) for name, path in paths.items() if path.exists() or name != "segmentation.model"})
+    return config.updated(
+        {name: str(path) for name, path in paths.items() if path.exists() or name != "segmentation.model"}
+    )
 
 
 PATH_SETTINGS = ("rig", "depth.model", "segmentation.model", "ssc.model", "vehicle.camera_mask")

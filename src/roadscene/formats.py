@@ -29,7 +29,9 @@ def _opened(path: Path | BytesIO) -> Iterator[Image.Image]:
             yield image
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError, BadFrameError) as error:
         reason = "it is empty, or not an image" if isinstance(error, Image.UnidentifiedImageError) else error
-        raise BadFrameError(f"cannot read {path if isinstance(path, Path) else 'a compressed image'}: {reason}") from error
+        raise BadFrameError(
+            f"cannot read {path if isinstance(path, Path) else 'a compressed image'}: {reason}"
+        ) from error
 
 
 def read_image(path: Path | BytesIO) -> Array:

@@ -69,5 +69,7 @@ class Frame:
             if right is not None:
                 check_image(right)
                 check_pair(left, right)
-            rig = replace(rig, left=rig.left and rig.left.for_image(left), right=rig.right and rig.right.for_image(left))
+            rig = replace(
+                rig, left=rig.left and rig.left.for_image(left), right=rig.right and rig.right.for_image(left)
+            )
         return replace(self, rig=rig, left=left, right=right, scan=self.scan if "lidar" in sensors else None)

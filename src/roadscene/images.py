@@ -29,7 +29,9 @@ def check_image(image: Array) -> None:
 
 def check_pair(left: Array, right: Array) -> None:
     if left.shape[:2] != right.shape[:2]:
-        raise BadFrameError(f"the left image is {size_text(left)} and the right is {size_text(right)}; a pair must be of one size")
+        raise BadFrameError(
+            f"the left image is {size_text(left)} and the right is {size_text(right)}; a pair must be of one size"
+        )
 
 
 def size_text(image: Array) -> str:

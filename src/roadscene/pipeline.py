@@ -50,7 +50,11 @@ class Result:
 
     @property
     def segmentation(self) -> Segmentation | None:
-        return None if self.labels is None or self.label_confidence is None else Segmentation(self.labels, self.label_confidence)
+        return (
+            None
+            if self.labels is None or self.label_confidence is None
+            else Segmentation(self.labels, self.label_confidence)
+        )
 
 
 class Pipeline:
@@ -89,7 +93,11 @@ class Pipeline:
             if disparity:
                 result.disparity, result.disparity_confidence = disparity.pixels, disparity.confidence
             if depth:
-                result.depth, result.depth_source, result.depth_uncertainty = depth.metres, depth.source, depth.uncertainty
+                result.depth, result.depth_source, result.depth_uncertainty = (
+                    depth.metres,
+                    depth.source,
+                    depth.uncertainty,
+                )
 
         can_complete = points is not None or depth is not None
         if self.segmenter and frame.left is not None and ("segmentation" in self.tasks or can_complete):

@@ -17,7 +17,9 @@ from roadscene.recordings import Entry, Recording
 class Processing:
     """Iterate over it for each usable frame and its result. The others are listed in the recording's `skipped`."""
 
-    def __init__(self, recording: Recording, pipeline: Pipeline, report: Callable[[float], None] = lambda _: None) -> None:
+    def __init__(
+        self, recording: Recording, pipeline: Pipeline, report: Callable[[float], None] = lambda _: None
+    ) -> None:
         self.recording, self.pipeline, self._report = recording, pipeline, report
         self.alter: Callable[[Frame], Frame] = lambda frame: frame
         """Applied to each frame before the pipeline."""
@@ -66,13 +68,19 @@ class Processing:
         return {
             "format_version": 1,
             "input": {"path": str(recording.path), "kind": recording.kind},
-            "settings": {"tasks": pipeline.tasks, "sensors": pipeline.sensors, **pipeline.config.model_dump(mode="json")},
+            "settings": {
+                "tasks": pipeline.tasks,
+                "sensors": pipeline.sensors,
+                **pipeline.config.model_dump(mode="json"),
+            },
             "finished": self.finished,
             "frames": {"processed": self.processed, "skipped": len(recording.skipped)},
             "skipped": [{"frame": name, "reason": reason} for name, reason in recording.skipped.items()],
             "notes": list(recording.notes),
             "timings": {
                 "total_seconds": round(time.perf_counter() - self._started, 3),
-                "median_ms": {task: round(1000 * float(np.median(seconds)), 2) for task, seconds in self._seconds.items()},
+                "median_ms": {
+                    task: round(1000 * float(np.median(seconds)), 2) for task, seconds in self._seconds.items()
+                },
             },
         }

@@ -51,9 +51,15 @@ class RecordedWeather:
         if frame.right is not None and rig.has_stereo:
             inverses.append(_seen_from_right(inverses[0], *rig.depth_from_disparity))
         with np.errstate(divide="ignore"):
-            views = [(image, 1 / inverse) for image, inverse in zip((left, frame.right), inverses, strict=False) if image is not None]
+            views = [
+                (image, 1 / inverse)
+                for image, inverse in zip((left, frame.right), inverses, strict=False)
+                if image is not None
+            ]
         world_from_base = np.eye(4) if frame.odom_from_base is None else frame.odom_from_base
-        world_from_left = world_from_base @ (ASSUMED_BASE_FROM_LEFT if rig.base_from_left is None else rig.base_from_left)
+        world_from_left = world_from_base @ (
+            ASSUMED_BASE_FROM_LEFT if rig.base_from_left is None else rig.base_from_left
+        )
         images = self._weather.on_images(views, rig.left, rig.baseline or 0, world_from_left, random)
         return replace(frame, left=images[0], right=images[1] if len(images) == 2 else None)
 
@@ -101,5 +107,7 @@ def write_weathered(recording: Recording, alter: RecordedWeather, out: Path, rep
         raise recording.unusable()
     recording.report_skipped()
     known = [pose for pose in poses if pose is not None]
-    sequence_writer.write_drive(out, rig, [stamp - stamps[0] for stamp in stamps], known if len(known) == len(poses) else [])
+    sequence_writer.write_drive(
+        out, rig, [stamp - stamps[0] for stamp in stamps], known if len(known) == len(poses) else []
+    )
     return len(stamps)

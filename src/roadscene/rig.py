@@ -37,7 +37,9 @@ class Camera:
         """Return this camera with the image's size, or refuse an image that it does not describe."""
         height, width = image.shape[:2]
         if self.width and (width, height) != (self.width, self.height):
-            raise BadFrameError(f"the image is {width} x {height}, but its calibration is for {self.width} x {self.height}")
+            raise BadFrameError(
+                f"the image is {width} x {height}, but its calibration is for {self.width} x {self.height}"
+            )
         return replace(self, width=width, height=height)
 
     def resized(self, width: int, height: int) -> "Camera":

@@ -21,9 +21,14 @@ def usable_points(scan: Array, rig: Rig, vehicle: VehicleConfig) -> Array:
     check_point_count(len(scan))
     base_from_lidar = ASSUMED_BASE_FROM_LIDAR if rig.base_from_lidar is None else rig.base_from_lidar
     body = -vehicle.rear, vehicle.front, vehicle.width / 2, vehicle.height
-    points = _usable(np.require(scan, np.float32, "CW"), base_from_lidar[:3].astype(np.float32), vehicle.min_range, body)
+    points = _usable(
+        np.require(scan, np.float32, "CW"), base_from_lidar[:3].astype(np.float32), vehicle.min_range, body
+    )
     some = scan[:: len(scan) // 200 + 1, :3]
-    if len(some := some[np.isfinite(some).all(axis=1) & some.any(axis=1)]) and (nearest := np.abs(some).max(axis=1).min()) > _FIXED_FRAME_METRES:
+    if (
+        len(some := some[np.isfinite(some).all(axis=1) & some.any(axis=1)])
+        and (nearest := np.abs(some).max(axis=1).min()) > _FIXED_FRAME_METRES
+    ):
         raise BadFrameError(
             f"the scan's points lie {nearest:,.0f} m or more from its origin, so it is in a fixed frame or not in metres, "
             "and where the lidar stood is unknown; record the cloud in the lidar's own frame"

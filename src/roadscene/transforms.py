@@ -29,7 +29,9 @@ class TransformBuffer:
         parent, child = parent.lstrip("/"), child.lstrip("/")
         with self._lock:
             history = self._moving.setdefault(child, [])
-            if self._parents.get(child) != parent or (history and stamp is not None and stamp < history[-1][0] - _LONGEST_GAP):
+            if self._parents.get(child) != parent or (
+                history and stamp is not None and stamp < history[-1][0] - _LONGEST_GAP
+            ):
                 history.clear()
             self._parents[child] = parent
             if stamp is None:

@@ -21,5 +21,7 @@ class VehicleMask:
         for values in maps if self._hidden is not None else ():
             assert self._hidden is not None
             if values.shape != self._hidden.shape:
-                raise BadFrameError(f"vehicle.camera_mask is {size_text(self._hidden)}, and the image is {size_text(values)}")
+                raise BadFrameError(
+                    f"vehicle.camera_mask is {size_text(self._hidden)}, and the image is {size_text(values)}"
+                )
             values[self._hidden] = value

@@ -42,10 +42,20 @@ class Diagnostics:
         now = time.monotonic()
         states = {stream: self._state(stream, subscription, now) for stream, subscription in inputs.items()}
         values: dict[str, Any] = {inputs[stream].topic: state for stream, state in states.items()}
-        values |= {"output rate": f"{self._rate(_OUTPUT, now):.1f} Hz", "delay": f"{1000 * self._delay:.0f} ms", **self.counts}
+        values |= {
+            "output rate": f"{self._rate(_OUTPUT, now):.1f} Hz",
+            "delay": f"{1000 * self._delay:.0f} ms",
+            **self.counts,
+        }
         problems = {text: is_error for text, (last, is_error) in self._problems.items() if now - last < _STALE_SECONDS}
         problems |= {f"{inputs[stream].topic} is stale": False for stream, state in states.items() if state == "stale"}
-        level = DiagnosticStatus.ERROR if any(problems.values()) else DiagnosticStatus.WARN if problems else DiagnosticStatus.OK
+        level = (
+            DiagnosticStatus.ERROR
+            if any(problems.values())
+            else DiagnosticStatus.WARN
+            if problems
+            else DiagnosticStatus.OK
+        )
         if not any(states[stream].endswith("Hz") for stream in leads):
             level = DiagnosticStatus.STALE
             problems = dict.fromkeys((f"{inputs[stream].topic} is {states[stream]}" for stream in leads), True)

@@ -24,7 +24,9 @@ _ARGUMENTS = {
 
 def perception_description() -> Any:
     declared = _declared(_ARGUMENTS | {"use_sim_time": ("false", "Take the time from /clock.")})
-    return LaunchDescription([*declared, OpaqueFunction(function=lambda context: _stack(context, _flag(context, "use_sim_time")))])
+    return LaunchDescription(
+        [*declared, OpaqueFunction(function=lambda context: _stack(context, _flag(context, "use_sim_time")))]
+    )
 
 
 def replay_description() -> Any:
@@ -37,7 +39,10 @@ def replay_description() -> Any:
 
 
 def _declared(arguments: dict[str, Any]) -> list[Any]:
-    return [DeclareLaunchArgument(name, default_value=default, description=text) for name, (default, text) in arguments.items()]
+    return [
+        DeclareLaunchArgument(name, default_value=default, description=text)
+        for name, (default, text) in arguments.items()
+    ]
 
 
 def _text(context: Any, name: str) -> str:
@@ -50,13 +55,17 @@ def _flag(context: Any, name: str) -> bool:
 
 def _stack(context: Any, use_sim_time: bool, replayed: bool = False) -> list[Any]:
     config = load_config(_text(context, "config"))
-    specs = node_specs(config.for_replay() if replayed else config, _text(context, "nodes"), _text(context, "namespace"), use_sim_time)
+    specs = node_specs(
+        config.for_replay() if replayed else config, _text(context, "nodes"), _text(context, "namespace"), use_sim_time
+    )
     actions = [
         Node(
             package=PACKAGE,
             executable=spec.executable,
             namespace=spec.namespace,
-            parameters=[{name: ParameterValue(value, value_type=type(value)) for name, value in spec.parameters.items()}],
+            parameters=[
+                {name: ParameterValue(value, value_type=type(value)) for name, value in spec.parameters.items()}
+            ],
             output="screen",
             respawn=True,
             respawn_delay=RESPAWN_SECONDS,
@@ -64,15 +73,38 @@ def _stack(context: Any, use_sim_time: bool, replayed: bool = False) -> list[Any
         for spec in specs
     ]
     if _flag(context, "rviz"):
-        arguments = ["-d", str(Path(get_package_share_directory(PACKAGE)) / "config/perception.rviz"), "-f", config.base_frame]
+        arguments = [
+            "-d",
+            str(Path(get_package_share_directory(PACKAGE)) / "config/perception.rviz"),
+            "-f",
+            config.base_frame,
+        ]
         parameters = [{"use_sim_time": use_sim_time}]
-        actions.append(Node(package="rviz2", executable="rviz2", namespace=specs[0].namespace, arguments=arguments, parameters=parameters))
+        actions.append(
+            Node(
+                package="rviz2",
+                executable="rviz2",
+                namespace=specs[0].namespace,
+                arguments=arguments,
+                parameters=parameters,
+            )
+        )
     return actions
 
 
 def _replay(context: Any) -> list[Any]:
     stack = _stack(context, use_sim_time=True, replayed=True)
-    arguments = ["play", _text(context, "input"), "--clock", "--rate", _text(context, "rate"), "--namespace", _text(context, "namespace")]
-    arguments += ["--wait", "300", "--nodes", str(len(stack) - _flag(context, "rviz"))] + ["--loop"] * _flag(context, "loop")
+    arguments = [
+        "play",
+        _text(context, "input"),
+        "--clock",
+        "--rate",
+        _text(context, "rate"),
+        "--namespace",
+        _text(context, "namespace"),
+    ]
+    arguments += ["--wait", "300", "--nodes", str(len(stack) - _flag(context, "rviz"))] + ["--loop"] * _flag(
+        context, "loop"
+    )
     arguments += ["--config", _text(context, "config")] if _text(context, "config") else []
     return [*stack, Node(package=PACKAGE, executable="roadscene", arguments=arguments, output="screen")]

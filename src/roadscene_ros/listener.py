@@ -21,7 +21,9 @@ class Listener:
         self._executor.add_node(node)
         self.latest: dict[str, Any] = {}
         self._subscriptions = {
-            topic: node.create_subscription(message_class(kind), topic, partial(self.latest.__setitem__, topic), RELIABLE)
+            topic: node.create_subscription(
+                message_class(kind), topic, partial(self.latest.__setitem__, topic), RELIABLE
+            )
             for topic, kind in topics.items()
         }
 
@@ -30,7 +32,9 @@ class Listener:
         while not done():
             self._check()
             if time.monotonic() > deadline or not rclpy.ok():
-                raise RoadsceneError(f"waited {seconds:.0f} s for {what}; check that DDS can use the loopback interface")
+                raise RoadsceneError(
+                    f"waited {seconds:.0f} s for {what}; check that DDS can use the loopback interface"
+                )
             self._executor.spin_once(0.02)
 
     def wait_for_nodes(self, seconds: float) -> None:

@@ -91,12 +91,17 @@ class PerceptionNode(Node, Generic[Task]):  # type: ignore[misc]
         kind = pairing.FilteredAssembler if "right" in streams and pairing.message_filters_is_installed() else Assembler
         tolerances = {stream: spec.tolerance for stream, spec in streams.items()}
         self._assembler = kind(self.leads, tolerances, round(self.config.sync.patience * NANOSECONDS))
-        self._infos = {side: Subscription(self, CAMERA_INFO, topics, partial(self._on_info, side)) for side, topics in infos.items()}
+        self._infos = {
+            side: Subscription(self, CAMERA_INFO, topics, partial(self._on_info, side))
+            for side, topics in infos.items()
+        }
         self._poses: list[Subscription] = []
         if "scan" in streams:
             static = partial(feed_buffer, self.builder.transforms, static=True)
             self.create_subscription(message_class(TRANSFORM), MOUNTS_TOPIC, static, STATIC)
-            self._poses.append(Subscription(self, ODOMETRY, [ODOMETRY_TOPIC], partial(feed_buffer, self.builder.transforms)))
+            self._poses.append(
+                Subscription(self, ODOMETRY, [ODOMETRY_TOPIC], partial(feed_buffer, self.builder.transforms))
+            )
             if message_class(TF):
                 self.create_subscription(message_class(TF), "/tf_static", static, STATIC)
                 self.create_subscription(message_class(TF), "/tf", partial(feed_buffer, self.builder.transforms), 100)

@@ -44,5 +44,7 @@ class FilteredAssembler(Assembler):
         import message_filters
 
         self._filters, self._newest = {side: message_filters.SimpleFilter() for side in ("left", "right")}, {}
-        synchroniser = message_filters.ApproximateTimeSynchronizer(list(self._filters.values()), _QUEUED, PAIR_TOLERANCE / NANOSECONDS)
+        synchroniser = message_filters.ApproximateTimeSynchronizer(
+            list(self._filters.values()), _QUEUED, PAIR_TOLERANCE / NANOSECONDS
+        )
         synchroniser.registerCallback(lambda left, right: self._pairs.append((left, right)))

@@ -15,16 +15,22 @@ _FIXED = ("format_version", "rig", "base_frame", "odom_frame", "topics.")
 
 def declare_config(node: Node) -> Config:
     """Declare every setting. The parameter `config` names a file of them, which single parameters override."""
-    path = node.declare_parameter("config", "", ParameterDescriptor(description="A YAML file of settings.", read_only=True)).value
+    path = node.declare_parameter(
+        "config", "", ParameterDescriptor(description="A YAML file of settings.", read_only=True)
+    ).value
     config, values = load_config(path), {}
     defaults = config.flat()
     for name, field in fields():
         # With dynamic typing, `2` is as good as `2.0`.
-        descriptor = ParameterDescriptor(description=field.description, read_only=name.startswith(_FIXED), dynamic_typing=True)
+        descriptor = ParameterDescriptor(
+            description=field.description, read_only=name.startswith(_FIXED), dynamic_typing=True
+        )
         if (bounds := limits(field)) and field.annotation is int:
             descriptor.integer_range = [IntegerRange(from_value=bounds[0], to_value=bounds[1])]
         elif bounds:
-            descriptor.floating_point_range = [FloatingPointRange(from_value=float(bounds[0]), to_value=float(bounds[1]))]
+            descriptor.floating_point_range = [
+                FloatingPointRange(from_value=float(bounds[0]), to_value=float(bounds[1]))
+            ]
         try:
             values[name] = node.declare_parameter(name, defaults[name], descriptor).value
         except ParameterException as error:

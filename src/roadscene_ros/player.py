@@ -36,7 +36,9 @@ class Player:
             if topic not in self._publishers:
                 self._publishers[topic] = self._node.create_publisher(message_class(message_type), topic, RELIABLE)
         mounts = {mount["child_frame_id"]: mount for mount in sensor_topics.mount_transforms(frame, self._config)}
-        if changed := [mount for name, mount in mounts.items() if self._mounts.get(name, {}).get("transform") != mount["transform"]]:
+        if changed := [
+            mount for name, mount in mounts.items() if self._mounts.get(name, {}).get("transform") != mount["transform"]
+        ]:
             self._mounts |= mounts
             for mount in changed:
                 self._publish_static(sensor_topics.MOUNTS_TOPIC, TRANSFORM, mount)
@@ -50,7 +52,11 @@ class Player:
 
     def wait_for_subscribers(self, seconds: float, nodes: int = 1) -> bool:
         """Wait until so many nodes listen to the sensors, and then until nobody new has joined for a moment."""
-        topics = [publisher.topic_name for topic, publisher in self._publishers.items() if not topic.startswith(("/clock", "/tf"))]
+        topics = [
+            publisher.topic_name
+            for topic, publisher in self._publishers.items()
+            if not topic.startswith(("/clock", "/tf"))
+        ]
         deadline, changed, listening = time.monotonic() + seconds, time.monotonic(), set[tuple[str, str]]()
         while rclpy.ok() and time.monotonic() < (changed + _SETTLE_SECONDS if len(listening) >= nodes else deadline):
             found = (info for topic in topics for info in self._node.get_subscriptions_info_by_topic(topic))

@@ -22,7 +22,11 @@ def private_graph() -> dict[str, str]:
     """Return the variables that keep a process's traffic on this machine, and apart from any running robot."""
     # Humble knows only the older variable, and later releases warn about it.
     humble = os.environ.get("ROS_DISTRO") == "humble"
-    local = {"ROS_LOCALHOST_ONLY": "1"} if humble else {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
+    local = (
+        {"ROS_LOCALHOST_ONLY": "1"}
+        if humble
+        else {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
+    )
     return local | {"ROS_DISCOVERY_SERVER": "", "ROS_DOMAIN_ID": str(random.SystemRandom().randrange(40, 101))}
 
 

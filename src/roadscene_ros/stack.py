@@ -28,11 +28,17 @@ def checked_namespace(namespace: str) -> str:
     return absolute
 
 
-def node_specs(config: Config, nodes: Collection[str] | None = None, namespace: str = "", use_sim_time: bool = False) -> list[NodeSpec]:
+def node_specs(
+    config: Config, nodes: Collection[str] | None = None, namespace: str = "", use_sim_time: bool = False
+) -> list[NodeSpec]:
     """`nodes` names tasks or their nodes, as a list or with commas. None means all."""
     if nodes is not None:
         tasks = {executable: task for task, executable in _EXECUTABLES.items()}
         nodes = [tasks.get(name.strip(), name) for name in (nodes.split(",") if isinstance(nodes, str) else nodes)]
     defaults = Config().flat()
-    parameters = {name: value for name, value in config.flat().items() if value != defaults[name]} | {"use_sim_time": use_sim_time}
-    return [NodeSpec(_EXECUTABLES[task], checked_namespace(namespace), parameters) for task in chosen(nodes, TASKS, "node")]
+    parameters = {name: value for name, value in config.flat().items() if value != defaults[name]} | {
+        "use_sim_time": use_sim_time
+    }
+    return [
+        NodeSpec(_EXECUTABLES[task], checked_namespace(namespace), parameters) for task in chosen(nodes, TASKS, "node")
+    ]

@@ -24,7 +24,12 @@ class Subscription:
     """A reliable subscriber hears nothing from a best-effort publisher, and a best-effort one loses large messages."""
 
     def __init__(
-        self, node: Node, message_type: str, topics: Sequence[str], callback: Callable[[Any], None], usual: str | None = None
+        self,
+        node: Node,
+        message_type: str,
+        topics: Sequence[str],
+        callback: Callable[[Any], None],
+        usual: str | None = None,
     ) -> None:
         self._node, self._type, self._candidates, self._callback = node, message_type, topics, callback
         self.topic, self._policies = usual or topics[0], (ReliabilityPolicy.RELIABLE, DurabilityPolicy.VOLATILE)
@@ -33,7 +38,10 @@ class Subscription:
 
     def refresh(self) -> None:
         """Follow the graph. Call it a few times a second."""
-        found = ((topic, self._node.get_publishers_info_by_topic(self._node.resolve_topic_name(topic))) for topic in self._candidates)
+        found = (
+            (topic, self._node.get_publishers_info_by_topic(self._node.resolve_topic_name(topic)))
+            for topic in self._candidates
+        )
         topic, publishers = next(((topic, publishers) for topic, publishers in found if publishers), (self.topic, []))
         self.has_publisher = bool(publishers)
         offered = [publisher.qos_profile for publisher in publishers]

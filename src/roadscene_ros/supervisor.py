@@ -25,7 +25,9 @@ class Supervisor:
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         self._commands = {}
         for spec in specs:
-            (file := folder / f"{spec.executable}.yaml").write_text(yaml.safe_dump({"/**": {"ros__parameters": spec.parameters}}))
+            (file := folder / f"{spec.executable}.yaml").write_text(
+                yaml.safe_dump({"/**": {"ros__parameters": spec.parameters}})
+            )
             arguments = ["--ros-args", "-r", f"__ns:={spec.namespace}", "--params-file", str(file)]
             self._commands[spec.executable] = [sys.executable, "-m", spec.executable, *arguments]
 

@@ -35,10 +35,14 @@ class StereoDepthNode(PerceptionNode[DepthEstimator]):
     def process(self, task: DepthEstimator, moment: Moment, notes: list[str]) -> Outputs:
         frame = self.builder.build(moment).checked(SENSORS)
         if frame.rig.left is None or (frame.right is not None and not frame.rig.has_stereo):
-            raise BadFrameError("the cameras have no calibration; publish their camera_info, or set the parameter `rig`")
+            raise BadFrameError(
+                "the cameras have no calibration; publish their camera_info, or set the parameter `rig`"
+            )
         points = None if frame.scan is None else usable_points(frame.scan, frame.rig, self.config.vehicle)
         disparity, depth = task(frame, points, notes)
-        return stereo_outputs(frame, disparity and disparity.pixels, depth, header_of(moment.messages["left"]), self.config)
+        return stereo_outputs(
+            frame, disparity and disparity.pixels, depth, header_of(moment.messages["left"]), self.config
+        )
 
 
 def main() -> None:

@@ -34,7 +34,10 @@ def assemble(kind, events, hold=0):
             time = Time(**vars(time))
         message = SimpleNamespace(header=SimpleNamespace(stamp=time), frame=frame)
         moments = assembler.add(stream, stamp * MS, arrival * MS, message) if stream else assembler.poll(None)
-        found += [({name: part.frame for name, part in moment.messages.items()}, arrival - moment.arrival // MS) for moment in moments]
+        found += [
+            ({name: part.frame for name, part in moment.messages.items()}, arrival - moment.arrival // MS)
+            for moment in moments
+        ]
     return [frames for frames, _ in found], [waited for _, waited in found], assembler
 
 
@@ -76,17 +79,24 @@ def test_the_others_go_on_without_a_sensor_and_take_it_back(kind):
 @pytest.mark.parametrize("length", [1, 3, 12])
 @pytest.mark.parametrize("hold", [0, 250])
 def test_a_loop_starts_afresh(kind, length, hold):
-    moments, _, assembler = assemble(kind, [event for lap in range(3) for event in steady(length, start=lap * length * 100)], hold)
+    moments, _, assembler = assemble(
+        kind, [event for lap in range(3) for event in steady(length, start=lap * length * 100)], hold
+    )
     assert moments == 3 * whole(range(length)) and not assembler.foreign_clocks
 
 
 def test_a_sensor_with_its_own_clock_is_aligned_by_arrival(kind):
-    moments, _, assembler = assemble(kind, [(at, stream, stamp + 37_000 * (stream == "scan"), n) for at, stream, stamp, n in steady(8)])
+    moments, _, assembler = assemble(
+        kind, [(at, stream, stamp + 37_000 * (stream == "scan"), n) for at, stream, stamp, n in steady(8)]
+    )
     assert moments == whole(range(8)) and assembler.foreign_clocks == ["scan"]
 
 
 def test_holding_puts_late_messages_in_their_place():
-    events = [(at + 130 * ((stream, n) in {("left", 2), ("right", 5)}), stream, stamp, n) for at, stream, stamp, n in steady(8)]
+    events = [
+        (at + 130 * ((stream, n) in {("left", 2), ("right", 5)}), stream, stamp, n)
+        for at, stream, stamp, n in steady(8)
+    ]
     assert assemble(Assembler, events, hold=250)[0] == whole(range(8))
 
 
@@ -96,4 +106,6 @@ def test_a_fast_camera_is_never_paired_across_frames(kind):
 
 
 def test_a_driver_that_does_not_stamp_is_paired_by_arrival():
-    assert assemble(Assembler, [(10_000 + at, stream, 0, n) for at, stream, _, n in steady(6)])[0][2:] == whole(range(2, 6))
+    assert assemble(Assembler, [(10_000 + at, stream, 0, n) for at, stream, _, n in steady(6)])[0][2:] == whole(
+        range(2, 6)
+    )

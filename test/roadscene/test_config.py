@@ -1,17 +1,21 @@
 from pathlib import Path
 
 import pytest
-from support.reference import default_config, settings_table
 
 from roadscene import Config, RoadsceneError
 from roadscene.config import load_config
+from support.reference import default_config, settings_table
 
 ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize(
     "text",
-    ["stereo:\n  disparities: 64\n", "\ufeffstereo.disparities: '64'\r\n", "/**:\n  ros__parameters:\n    stereo: {disparities: 64.0}\n"],
+    [
+        "stereo:\n  disparities: 64\n",
+        "\ufeffstereo.disparities: '64'\r\n",
+        "/**:\n  ros__parameters:\n    stereo: {disparities: 64.0}\n",
+    ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_every_spelling_gives_the_same_settings(tmp_path, text, encoding):

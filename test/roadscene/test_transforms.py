@@ -1,12 +1,12 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
-from support.bags import SECOND, as_object
 
 from roadscene.geometry import invert, pose
 from roadscene.messages.header import TRANSFORM, header
 from roadscene.messages.poses import encode_transform, feed_buffer
 from roadscene.transforms import TransformBuffer
+from support.bags import SECOND, as_object
 
 poses = st.builds(pose, *[st.tuples(*[st.floats(-3.2, 3.2)] * 3)] * 2)
 

@@ -11,7 +11,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from support.commands import command, roadscene
 
 from roadscene import Config, Pipeline, open_recording, read_voxels
 from roadscene.config import SENSORS
@@ -24,6 +23,7 @@ from roadscene.messages.image import decode_depth, image_values
 from roadscene_ros.demo import labels_of_cloud
 from roadscene_ros.stack import node_specs
 from roadscene_ros.supervisor import running
+from support.commands import command, roadscene
 
 TOPICS = result_topics.STEREO_TOPICS | result_topics.SEGMENTATION_TOPICS | result_topics.SSC_TOPICS
 START_SECONDS = 300
@@ -66,11 +66,17 @@ def test_the_nodes_give_the_offline_runs_results(stack, source, request, tmp_pat
     stack.player.wait_for_subscribers(5)
     for frame in open_recording(folder):
         answers = stack.answer(frame.checked(SENSORS))
-        assert np.array_equal(np.maximum(image_values(answers["disparity"].image), 0), read_map(tmp_path / f"disparity/{frame.name}.png"))
+        assert np.array_equal(
+            np.maximum(image_values(answers["disparity"].image), 0), read_map(tmp_path / f"disparity/{frame.name}.png")
+        )
         depth = read_map(tmp_path / f"depth/{frame.name}.png")
         assert np.abs(decode_depth(answers["depth/image"]) - depth)[depth > 0].max() <= 1 / 512
-        assert np.array_equal(image_values(answers["segmentation/labels"]), read_values(tmp_path / f"labels/{frame.name}.png"))
-        assert np.array_equal(labels_of_cloud(answers["voxels"], Grid()), read_voxels(tmp_path / f"voxels/{frame.name}.npz").labels)
+        assert np.array_equal(
+            image_values(answers["segmentation/labels"]), read_values(tmp_path / f"labels/{frame.name}.png")
+        )
+        assert np.array_equal(
+            labels_of_cloud(answers["voxels"], Grid()), read_voxels(tmp_path / f"voxels/{frame.name}.npz").labels
+        )
         assert (stamp_of(answers["depth/image"]), stamp_of(answers["voxels"])) == (frame.stamps.left, frame.stamps.scan)
 
 
@@ -89,12 +95,14 @@ def test_a_malformed_message_costs_only_itself_and_is_reported(stack, frames):
     stack.listener.wait_until(lambda: any("does not fit" in status.message for status in reports), 20, "the report")
     frame = fresh(frames[1])
     stack.player.publish(frame)
-    stack.listener.wait_until(lambda: stamp_of(stack.listener.latest["depth/image"]) == frame.stamp, 30, "the next frame")
+    stack.listener.wait_until(
+        lambda: stamp_of(stack.listener.latest["depth/image"]) == frame.stamp, 30, "the next frame"
+    )
 
 
 def test_parameters_change_live_and_a_bad_one_is_rejected_with_the_reason(stack, frames):
-    from rclpy.parameter import Parameter
     from rcl_interfaces.srv import SetParameters
+    from rclpy.parameter import Parameter
 
     client = stack.node.create_client(SetParameters, "stereo_depth_node/set_parameters")
     assert client.wait_for_service(20)
@@ -109,7 +117,9 @@ def test_parameters_change_live_and_a_bad_one_is_rejected_with_the_reason(stack,
     assert change("stereo.matcher", "opencv").successful
     stack.player.publish(frame := fresh(frames[0]))
     latest = stack.listener.latest
-    stack.listener.wait_until(lambda: "disparity" in latest and stamp_of(latest["disparity"]) == frame.stamp, 30, "disparity")
+    stack.listener.wait_until(
+        lambda: "disparity" in latest and stamp_of(latest["disparity"]) == frame.stamp, 30, "disparity"
+    )
     expected = Pipeline(["stereo"], config=Config().updated({"stereo.matcher": "opencv"}))(frame).disparity
     assert change("stereo.matcher", "fast").successful
     assert np.array_equal(np.maximum(image_values(latest["disparity"].image), 0), expected)
@@ -125,7 +135,13 @@ def test_a_bare_node_follows_a_best_effort_publisher_and_stops_cleanly(ros, fram
     try:
         lidar_alone = replace(frames[0], left=None, right=None, scan=frames[0].scan[::8], odom_from_base=None)
         publisher = graph.node.create_publisher(message_class(TOPICS["voxels"]), "points", qos_profile_sensor_data)
-        graph.node.create_timer(0.2, lambda: [publisher.publish(to_message(*rest)) for _, *rest in sensor_topics.sensor_messages(fresh(lidar_alone), Config())])
+        graph.node.create_timer(
+            0.2,
+            lambda: [
+                publisher.publish(to_message(*rest))
+                for _, *rest in sensor_topics.sensor_messages(fresh(lidar_alone), Config())
+            ],
+        )
         voxels = graph.listener.answers(lambda: None, START_SECONDS)["voxels"]
         assert voxels.header.frame_id == "lidar" and voxels.width > 10_000
     finally:
@@ -136,8 +152,12 @@ def test_a_bare_node_follows_a_best_effort_publisher_and_stops_cleanly(ros, fram
 
 def test_up_and_play_work_together_and_a_crashed_node_comes_back(ros, drive_folder):
     namespace = f"/up_{os.getpid()}"
-    up = subprocess.Popen(command("up", "--tasks", "segmentation", "--namespace", namespace), stderr=subprocess.PIPE, text=True)
-    play = subprocess.Popen(command("play", drive_folder, "--loop", "--namespace", namespace), stderr=subprocess.PIPE, text=True)
+    up = subprocess.Popen(
+        command("up", "--tasks", "segmentation", "--namespace", namespace), stderr=subprocess.PIPE, text=True
+    )
+    play = subprocess.Popen(
+        command("play", drive_folder, "--loop", "--namespace", namespace), stderr=subprocess.PIPE, text=True
+    )
     graph = connect({"segmentation/labels": TOPICS["segmentation/labels"]}, namespace)
     try:
         assert graph.listener.answers(lambda: None, START_SECONDS)["segmentation/labels"].width == 620
@@ -150,7 +170,9 @@ def test_up_and_play_work_together_and_a_crashed_node_comes_back(ros, drive_fold
         graph.node.destroy_node()
         for process in (up, play):
             process.send_signal(signal.SIGINT)
-    assert [("Traceback" in process.communicate(timeout=30)[1], process.returncode) for process in (up, play)] == [(False, 0)] * 2
+    assert [("Traceback" in process.communicate(timeout=30)[1], process.returncode) for process in (up, play)] == [
+        (False, 0)
+    ] * 2
 
 
 def test_a_bad_parameter_at_the_start_is_named(ros):
@@ -163,6 +185,11 @@ def test_the_demo_draws_the_same_picture_with_nodes_and_without(ros, tmp_path):
     pytest.importorskip("embreex")
     assert "nodes answered all 2 frames" in roadscene("demo", "--frames", 2, "--out", tmp_path)
     script = "import sys; sys.modules['rclpy'] = None; from roadscene.cli import main; main()"
-    done = subprocess.run([sys.executable, "-c", script, "demo", "--frames", "2", "--out", tmp_path], capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-c", script, "demo", "--frames", "2", "--out", tmp_path],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
     assert "without nodes" in done.stderr
     assert np.array_equal(read_image(tmp_path / "demo.png"), read_image(tmp_path / "demo-2.png"))

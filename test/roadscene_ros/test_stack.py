@@ -14,8 +14,13 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_nodes_are_chosen_by_task_or_name_and_get_what_differs():
-    specs = node_specs(Config().updated({"stereo.disparities": 64}), "ssc, stereo_depth_node", "car/front/", use_sim_time=True)
-    assert [(spec.executable, spec.namespace) for spec in specs] == [("stereo_depth_node", "/car/front"), ("ssc_node", "/car/front")]
+    specs = node_specs(
+        Config().updated({"stereo.disparities": 64}), "ssc, stereo_depth_node", "car/front/", use_sim_time=True
+    )
+    assert [(spec.executable, spec.namespace) for spec in specs] == [
+        ("stereo_depth_node", "/car/front"),
+        ("ssc_node", "/car/front"),
+    ]
     assert specs[0].parameters == {"stereo.disparities": 64, "use_sim_time": True}
     with pytest.raises(RoadsceneError, match="not a ROS namespace"):
         node_specs(Config(), namespace="my car")
@@ -25,14 +30,21 @@ def test_the_rviz_layout_shows_topics_that_exist():
     displays = yaml.safe_load((ROOT / "config/perception.rviz").read_text())["Visualization Manager"]["Displays"]
     published = result_topics.STEREO_TOPICS | result_topics.SEGMENTATION_TOPICS | result_topics.SSC_TOPICS
     for display in displays:
-        assert published[display["Topic"]["Value"]].split("/")[-1] == display["Class"].split("/")[-1].replace("Map", "OccupancyGrid")
+        assert published[display["Topic"]["Value"]].split("/")[-1] == display["Class"].split("/")[-1].replace(
+            "Map", "OccupancyGrid"
+        )
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("launch_ros"), reason="launch_ros is not installed")
 @pytest.mark.parametrize(("name", "extra"), [("perception", {"use_sim_time"}), ("replay", {"input", "rate", "loop"})])
 def test_launch_files_declare_their_arguments(name, extra):
     description = runpy.run_path(str(ROOT / f"launch/{name}.launch.py"))["generate_launch_description"]()
-    assert {argument.name for argument in description.get_launch_arguments()} == {"namespace", "config", "nodes", "rviz"} | extra
+    assert {argument.name for argument in description.get_launch_arguments()} == {
+        "namespace",
+        "config",
+        "nodes",
+        "rviz",
+    } | extra
 
 
 def test_a_node_that_starts_late_gets_the_static_transforms(ros, frames):

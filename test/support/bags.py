@@ -69,8 +69,14 @@ def write_mcap(path, records, is_ros1=False, **options):
         writer.start("ros1" if is_ros1 else "ros2")
         for record in sorted(records, key=lambda record: record.logged):
             if record.topic not in channels:
-                schema = writer.register_schema(record.type.replace("/msg", "") if is_ros1 else record.type, "ros1msg" if is_ros1 else "ros2msg", b"")
-                channels[record.topic] = writer.register_channel(f"/{record.topic}", "ros1" if is_ros1 else "cdr", schema)
+                schema = writer.register_schema(
+                    record.type.replace("/msg", "") if is_ros1 else record.type,
+                    "ros1msg" if is_ros1 else "ros2msg",
+                    b"",
+                )
+                channels[record.topic] = writer.register_channel(
+                    f"/{record.topic}", "ros1" if is_ros1 else "cdr", schema
+                )
             writer.add_message(channels[record.topic], record.logged, _serialised(record, is_ros1), record.logged)
         writer.finish()
     return path
@@ -92,7 +98,9 @@ def _write(writer, path, records, is_ros1):
         connections = {}
         for record in sorted(records, key=lambda record: record.logged):
             if record.topic not in connections:
-                connections[record.topic] = writer.add_connection(f"/{record.topic}", record.type, typestore=ROS1 if is_ros1 else ROS2)
+                connections[record.topic] = writer.add_connection(
+                    f"/{record.topic}", record.type, typestore=ROS1 if is_ros1 else ROS2
+                )
             writer.write(connections[record.topic], record.logged, _serialised(record, is_ros1))
     return path
 

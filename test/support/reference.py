@@ -12,13 +12,24 @@ _MARK = "| Setting |"
 def settings_table():
     rows = [f"{_MARK} Default | Values | Meaning |", "| --- | --- | --- | --- |"]
     for name, field in fields():
-        values = "{} to {}".format(*limits(field)) if limits(field) else ", ".join(f"`{value}`" for value in get_args(field.annotation))
+        values = (
+            "{} to {}".format(*limits(field))
+            if limits(field)
+            else ", ".join(f"`{value}`" for value in get_args(field.annotation))
+        )
         rows.append(f"| `{name}` | `{json.dumps(field.default)}` | {values} | {field.description} |")
     return "\n".join(rows) + "\n"
 
 
 def default_config():
-    lines, current = ["# Every setting, at its default. A file of your own needs only those that differ.", "/**:", "  ros__parameters:"], ""
+    lines, current = (
+        [
+            "# Every setting, at its default. A file of your own needs only those that differ.",
+            "/**:",
+            "  ros__parameters:",
+        ],
+        "",
+    )
     for name, field in fields():
         section, _, key = name.rpartition(".")
         lines += [f"    {section}:"] * (section != current)

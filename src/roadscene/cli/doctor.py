@@ -8,7 +8,9 @@ from roadscene.cli import options
 
 def doctor(
     source: options.Input,
-    out: Annotated[Path, Option(help="The folder for the picture of the lidar. Earlier pictures are kept.")] = Path("out"),
+    out: Annotated[Path, Option(help="The folder for the picture of the lidar. Earlier pictures are kept.")] = Path(
+        "out"
+    ),
     config: options.ConfigFile = None,
     rig: options.RigFile = None,
     left_topic: options.LeftTopic = None,
@@ -29,7 +31,10 @@ def doctor(
     examination = examine(recording, settings)
     print(f"{recording.path}: {recording.kind}, {len(recording)} frames")
     for finding in examination.findings:
-        print(f"{'PROBLEM' if finding.is_problem else '-':>7} {finding.text}" + (f"\n{'':>7} {finding.remedy}" if finding.remedy else ""))
+        print(
+            f"{'PROBLEM' if finding.is_problem else '-':>7} {finding.text}"
+            + (f"\n{'':>7} {finding.remedy}" if finding.remedy else "")
+        )
     if examination.picture is not None:
         write_png(picture := unused_path(out / "lidar-over-image.png"), examination.picture)
         print(f"The lidar over the image: {picture}")

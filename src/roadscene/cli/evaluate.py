@@ -22,11 +22,15 @@ def evaluate(
     left_topic: options.LeftTopic = None,
     right_topic: options.RightTopic = None,
     lidar_topic: options.LidarTopic = None,
-    compare: Annotated[Path | None, Option(help="An earlier run's folder. A worse score makes the command fail.")] = None,
+    compare: Annotated[
+        Path | None, Option(help="An earlier run's folder. A worse score makes the command fail.")
+    ] = None,
     tolerance: Annotated[float, Option(min=0, help="Percent of a score by which it may be worse.")] = 1.0,
     fog: Annotated[str, Option(metavar="METRES,...", help="Also score in fog of these visibilities.")] = "",
     rain: Annotated[str, Option(metavar="MM_PER_HOUR,...", help="Also score in rain of these rates.")] = "",
-    beams: Annotated[bool, Option("--beams", help="Also score with a half, a quarter and an eighth of the beams.")] = False,
+    beams: Annotated[
+        bool, Option("--beams", help="Also score with a half, a quarter and an eighth of the beams.")
+    ] = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score a recording against its truth: metrics.json and report.html."""
@@ -45,5 +49,7 @@ def evaluate(
     for key, value in comparison.headlines(metrics).items():
         print(f"{comparison.HEADLINES[key][0]}: {value}")
     say(f"Wrote {out / 'report.html'}")
-    if regressions := [f"{change.title} from {change.before} to {change.after}" for change in changes if change.regressed]:
+    if regressions := [
+        f"{change.title} from {change.before} to {change.after}" for change in changes if change.regressed
+    ]:
         raise RoadsceneError(f"scores regressed: {'; '.join(regressions)}")

@@ -15,7 +15,9 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results 
 Tasks = Annotated[str | None, Option(help="Any of stereo,segmentation,ssc. Default: all that the input allows.")]
 Sensors = Annotated[str | None, Option(help="Any of stereo,lidar. Default: all that there are.")]
 Preset = Annotated[str | None, Option(help="fast (the default) or accurate.")]
-SegmentationModel = Annotated[str | None, Option(help="A model folder, a shipped model's name, or a Hugging Face name.")]
+SegmentationModel = Annotated[
+    str | None, Option(help="A model folder, a shipped model's name, or a Hugging Face name.")
+]
 SscModel = Annotated[str | None, Option(help="A model folder, or an LMSCNet checkpoint.")]
 ConfigFile = Annotated[Path | None, Option("--config", help="A YAML file of settings.")]
 RigFile = Annotated[Path | None, Option("--rig", help="A rig file, or a folder with left.yaml and right.yaml.")]

@@ -36,4 +36,6 @@ def play(
         from roadscene_ros import player
 
         node = Node("player", namespace=checked_namespace(namespace))
-        player.play(player.Player(node, settings.for_replay(), clock), recording, used, rate, loop, (wait, nodes), report)
+        player.play(
+            player.Player(node, settings.for_replay(), clock), recording, used, rate, loop, (wait, nodes), report
+        )

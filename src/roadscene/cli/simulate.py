@@ -35,7 +35,9 @@ def simulate(
     plans = [writing.varied(*plan) for plan in plans] if vary else plans
     first = Drive(*plans[0])
     claim_sequence(out, overwrite)
-    written = writing.write_drive(first, out, used, voxels) if drives == 1 else writing.write_drives(plans, out, used, voxels)
+    written = (
+        writing.write_drive(first, out, used, voxels) if drives == 1 else writing.write_drives(plans, out, used, voxels)
+    )
     for _ in counted(written, frames if drives == 1 else drives, "Simulating"):
         pass
     say(f"Wrote {drives * frames} frames to {out}")

@@ -22,7 +22,9 @@ def train(
     validation: Annotated[list[Path] | None, Option(help="A recording to validate on, in place of --holdout.")] = None,
     holdout: Annotated[float, Option(help="The share of each input that is kept for validation.")] = 0.1,
     checkpoint_steps: Annotated[int, Option(help="Validate and save after every so many steps.")] = 200,
-    start_from: Annotated[str | None, Option(help="Fine-tune this model folder, or a shipped model such as fast.")] = None,
+    start_from: Annotated[
+        str | None, Option(help="Fine-tune this model folder, or a shipped model such as fast.")
+    ] = None,
     teacher: Annotated[str | None, Option(help="segmentation: a model that labels the images without masks.")] = None,
     channels: Annotated[str, Option(help="segmentation: rgb, depth or rgbd.")] = "rgb",
     depth: Annotated[str, Option(help="segmentation: true, thesis, fast or either kind of depth.")] = "either",

@@ -6,7 +6,9 @@ from roadscene.cli import options
 
 
 def up(
-    tasks: Annotated[str | None, Option("--tasks", "--nodes", help="Any of stereo,segmentation,ssc. Default: all.")] = None,
+    tasks: Annotated[
+        str | None, Option("--tasks", "--nodes", help="Any of stereo,segmentation,ssc. Default: all.")
+    ] = None,
     namespace: options.Namespace = "",
     use_sim_time: Annotated[bool, Option("--use-sim-time", help="Take the time from /clock.")] = False,
     preset: options.Preset = None,

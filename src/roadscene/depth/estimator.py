@@ -26,10 +26,19 @@ def _sure_share(disparity: Disparity) -> float:
 
 class DepthEstimator:
     def __init__(self, config: Config) -> None:
-        self._matcher, self._workers = StereoMatcher(config.stereo, config.threads, config.device), Workers(config.threads)
+        self._matcher, self._workers = (
+            StereoMatcher(config.stereo, config.threads, config.device),
+            Workers(config.threads),
+        )
         self._mask = VehicleMask(config.vehicle.camera_mask)
         self._fuses = config.depth.fuse_lidar
-        folder = Path(config.depth.model) if config.depth.model else SHIPPED / "depth" if config.preset == "accurate" else None
+        folder = (
+            Path(config.depth.model)
+            if config.depth.model
+            else SHIPPED / "depth"
+            if config.preset == "accurate"
+            else None
+        )
         self._refiner = Refiner(folder, config.threads, config.device) if folder else None
 
     def __call__(self, frame: Frame, points: Array | None, notes: list[str]) -> tuple[Disparity | None, Depth | None]:
@@ -57,12 +66,16 @@ class DepthEstimator:
     def _match(self, left: Array, right: Array) -> Disparity:
         disparity = self._matcher(left, right)
         # What little a swapped pair matches is wrong, and would become obstacles.
-        if (share := _sure_share(disparity)) < _POORLY_MATCHED and _sure_share(self._matcher(right, left)) > 3 * share + 0.05:
+        if (share := _sure_share(disparity)) < _POORLY_MATCHED and _sure_share(
+            self._matcher(right, left)
+        ) > 3 * share + 0.05:
             raise BadFrameError("the cameras are swapped: the images match only with left and right exchanged")
         self._mask.hide(disparity.pixels, disparity.confidence)
         return disparity
 
-    def _usable_returns(self, rig: Rig, points: Array | None, disparity: Disparity | None, notes: list[str]) -> Projected | None:
+    def _usable_returns(
+        self, rig: Rig, points: Array | None, disparity: Disparity | None, notes: list[str]
+    ) -> Projected | None:
         if points is None or not self._fuses or rig.left is None:
             return None
         if rig.left_from_lidar is None:
@@ -72,7 +85,11 @@ class DepthEstimator:
         if not len(projected.rows):
             notes.append("Depth leaves out the lidar: none of its returns is in the camera's view.")
             return None
-        if disparity and (share := fusion.agreement(projected, disparity, rig)) is not None and share < fusion.LEAST_AGREEMENT:
+        if (
+            disparity
+            and (share := fusion.agreement(projected, disparity, rig)) is not None
+            and share < fusion.LEAST_AGREEMENT
+        ):
             notes.append(
                 "Depth leaves out the lidar: it disagrees with stereo throughout. "
                 "Check the baseline, the lidar's pose and the sensors' clocks with `roadscene doctor`."

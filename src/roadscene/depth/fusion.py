@@ -70,7 +70,12 @@ def _draw_lines(columns: Array, rows: Array, inverse_depths: Array, height: int,
 
 @float_kernel
 def _fuse_columns(
-    first: int, stop: int, lines: Array, stereo: tuple[Array, Array, float, float], focal: float, outputs: tuple[Array, ...]
+    first: int,
+    stop: int,
+    lines: Array,
+    stereo: tuple[Array, Array, float, float],
+    focal: float,
+    outputs: tuple[Array, ...],
 ) -> None:
     pixels, confidence, scale, offset = stereo
     height, width = pixels.shape[0], stop - first
@@ -83,7 +88,11 @@ def _fuse_columns(
             lower_row[y, x] = rows[x] if values[x] > 0 else lower_row[y + 1, x]
 
     upper, upper_row, stereo_error = np.zeros(width, np.float32), np.full(width, F(-1e6)), np.empty(width, np.float32)
-    lidar, lidar_error, distances = np.empty(width, np.float32), np.empty(width, np.float32), np.empty(width, np.float32)
+    lidar, lidar_error, distances = (
+        np.empty(width, np.float32),
+        np.empty(width, np.float32),
+        np.empty(width, np.float32),
+    )
     matched = np.empty(width, np.float32)
     for y in range(height):
         values, rows = lines[0, y, first:stop], lines[1, y, first:stop]

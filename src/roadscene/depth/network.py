@@ -13,12 +13,16 @@ from roadscene.models.layers import Residual, conv, doubled
 
 _IMAGE_WIDTHS, _DEPTH_WIDTHS, _DECODER_WIDTHS = (16, 32, 48, 64, 80), (32, 48, 64, 96, 112), (96, 64, 48, 32)
 _REACH = 27
-_OFFSETS = [(0, 0)] + [(y * step, x * step) for step in (2, 8, _REACH) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]
+_OFFSETS = [(0, 0)] + [
+    (y * step, x * step) for step in (2, 8, _REACH) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x
+]
 
 
 def _encoder(inputs: int, widths: tuple[int, ...]) -> nn.ModuleList:
     pairs = zip((inputs, *widths), widths, strict=False)
-    return nn.ModuleList(nn.Sequential(conv(before, width, stride=2), Residual(conv(width, width))) for before, width in pairs)
+    return nn.ModuleList(
+        nn.Sequential(conv(before, width, stride=2), Residual(conv(width, width))) for before, width in pairs
+    )
 
 
 class SpadedNet(nn.Module):

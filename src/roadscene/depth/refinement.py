@@ -50,7 +50,10 @@ def _encode(image: Array, estimate: Array, stereo: Array, confidence: Array, ret
     stereo = np.where(stereo > 0, stereo, dense)
     inputs = np.empty((CHANNELS, *dense.shape), np.float32)
     inputs[:IMAGE_CHANNELS] = np.moveaxis(to_rgb(image), 2, 0) / np.float32(64) - 1.7
-    differences = [dense - cv2.blur(dense, (side, side)) for side in (5, 17, 55)] + [stereo - dense, (returns - dense) * (returns > 0)]
+    differences = [dense - cv2.blur(dense, (side, side)) for side in (5, 17, 55)] + [
+        stereo - dense,
+        (returns - dense) * (returns > 0),
+    ]
     features = [np.log1p(dense) - 3, estimate > 0, confidence / np.float32(128), 3 * (returns > 0)]
     features += [3 * difference / (np.abs(difference) + 2) for difference in differences]
     for channel, feature in enumerate([*features, dense, stereo], IMAGE_CHANNELS):

@@ -7,7 +7,9 @@ from roadscene.kernels import kernel
 from roadscene.maps import Depth, Disparity, Source
 from roadscene.rig import Rig
 
-DISPARITY_ERROR = np.interp(np.arange(256), [0, 1, 150, 180, 200, 215, 235], [2, 3, 2, 1.2, 0.8, 0.5, 0.35]).astype(np.float32)
+DISPARITY_ERROR = np.interp(np.arange(256), [0, 1, 150, 180, 200, 215, 235], [2, 3, 2, 1.2, 0.8, 0.5, 0.35]).astype(
+    np.float32
+)
 """Pixels of error by a match's confidence, after the spread measured on KITTI 2015's training images."""
 MIN_DISPARITY = 0.5
 _STEREO, _FILLED = np.uint8(Source.STEREO), np.uint8(Source.FILLED)

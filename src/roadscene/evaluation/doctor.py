@@ -53,12 +53,17 @@ def examine(recording: Recording, config: Config) -> Examination:
     by_reason: dict[str, list[str]] = {}
     for name, reason in recording.skipped.items():
         by_reason.setdefault(reason, []).append(name)
-    result.findings += [Finding(True, f"{len(names)} unusable, from {names[0]}: {reason}") for reason, names in list(by_reason.items())[:10]]
+    result.findings += [
+        Finding(True, f"{len(names)} unusable, from {names[0]}: {reason}")
+        for reason, names in list(by_reason.items())[:10]
+    ]
     if frames:
         result.findings += _calibration_findings(max(frames, key=_sensor_count))
         pair_findings = list(_pair_findings(frames))
         result.findings += pair_findings
-        result.picture = _check_lidar(frames, config, result.findings, not any(finding.is_problem for finding in pair_findings))
+        result.picture = _check_lidar(
+            frames, config, result.findings, not any(finding.is_problem for finding in pair_findings)
+        )
     return result
 
 
@@ -69,25 +74,40 @@ def _sensor_count(frame: Frame) -> int:
 def _calibration_findings(frame: Frame) -> Iterator[Finding]:
     rig = frame.rig
     if frame.left is not None and (rig.left is None or (frame.right is not None and not rig.has_stereo)):
-        yield Finding(True, "The cameras have no calibration, so there is no depth.", "Record their camera_info, or give --rig.")
+        yield Finding(
+            True, "The cameras have no calibration, so there is no depth.", "Record their camera_info, or give --rig."
+        )
     elif rig.left:
         baseline = f", and the baseline {rig.baseline:.3f} m" if rig.baseline else ""
-        yield Finding(False, f"Images are {rig.left.width} x {rig.left.height}; the focal length is {rig.left.fx:.1f} px{baseline}.")
+        yield Finding(
+            False,
+            f"Images are {rig.left.width} x {rig.left.height}; the focal length is {rig.left.fx:.1f} px{baseline}.",
+        )
     if frame.left is not None and frame.scan is not None and rig.left_from_lidar is None:
         remedy = "Record /tf_static with both sensors' frames, or give their mounts with --rig."
         yield Finding(True, "The lidar's pose against the camera is unknown, so the two are not combined.", remedy)
 
 
 def _pair_findings(frames: list[Frame]) -> Iterator[Finding]:
-    pairs = [measure_alignment(frame.left, frame.right) for frame in frames if frame.left is not None and frame.right is not None]
+    pairs = [
+        measure_alignment(frame.left, frame.right)
+        for frame in frames
+        if frame.left is not None and frame.right is not None
+    ]
     if not pairs:
         return
     if not any(pairs):
-        yield Finding(True, "The left and right images have too little in common to match.", "Check the topics, lenses and exposure.")
+        yield Finding(
+            True,
+            "The left and right images have too little in common to match.",
+            "Check the topics, lenses and exposure.",
+        )
         return
     row_error, disparity = np.median([pair for pair in pairs if pair], axis=0)
     if row_error > _ROW_ERROR:
-        remedy = "Calibrate the pair again; give raw images a topic name without `rect`, or their calibration with --rig."
+        remedy = (
+            "Calibrate the pair again; give raw images a topic name without `rect`, or their calibration with --rig."
+        )
         yield Finding(True, f"The rows of the pair do not line up: they are {row_error:.1f} px apart.", remedy)
     else:
         yield Finding(False, f"The rows of the pair line up within {row_error:.2f} px.")
@@ -103,14 +123,19 @@ def _check_lidar(frames: list[Frame], config: Config, findings: list[Finding], p
         if frame.left is None or frame.scan is None or rig.left is None or rig.left_from_lidar is None:
             continue
         projected = project(usable_points(frame.scan, rig, config.vehicle), rig.left, rig.left_from_lidar)
-        picture, in_view = _overlay(frame.left, projected.as_map(rig.left)) if picture is None else picture, in_view + len(projected.rows)
+        picture, in_view = (
+            _overlay(frame.left, projected.as_map(rig.left)) if picture is None else picture,
+            in_view + len(projected.rows),
+        )
         if frame.right is not None and rig.has_stereo and pair_is_sound:
             disparity = matcher(frame.left, frame.right)
             if (share := fusion.agreement(projected, disparity, rig)) is not None:
                 shares.append(share)
                 ratios.append(_depth_ratio(projected, disparity, frame))
     if picture is not None and not in_view:
-        findings.append(Finding(True, "No lidar return is in the camera's view.", "Check the lidar's pose: its axes may be turned."))
+        findings.append(
+            Finding(True, "No lidar return is in the camera's view.", "Check the lidar's pose: its axes may be turned.")
+        )
     elif shares and np.median(shares) < _AGREEMENT:
         text = f"Stereo and the lidar disagree: only {np.median(shares):.0%} of returns match, and stereo's depth is {np.median(ratios):.2f} times the lidar's."
         remedy = "If that factor is not 1, check the baseline. If the lidar is shifted in the picture, check its pose and its clock."

@@ -27,7 +27,9 @@ Sweeps = dict[str, dict[str, Callable[[Frame], Frame]]]
 
 def plan_sweeps(pipeline: Pipeline, fog: Sequence[str], rain: Sequence[str], beams: bool) -> Sweeps:
     def weathers(kind: str, levels: Sequence[str]) -> dict[str, Callable[[Frame], Frame]]:
-        conditions = sorted((validated(Weather, {kind: level}, "the options") for level in levels), key=lambda w: w.extinction)
+        conditions = sorted(
+            (validated(Weather, {kind: level}, "the options") for level in levels), key=lambda w: w.extinction
+        )
         return {f"{getattr(weather, kind):g}": RecordedWeather(weather, pipeline.config) for weather in conditions}
 
     sweeps: Sweeps = {"fog": weathers("fog", fog), "rain": weathers("rain", rain)}

@@ -18,7 +18,9 @@ _WIDTH, _HEIGHT = 600, 380
 def _beside_errors(image: Array | None, result: Array, wrong: Array, title: str) -> Array:
     marked = to_rgb(to_grey(result if image is None else image)) // 2 + 40
     marked[cv2.dilate(wrong.astype(np.uint8), np.ones((2, 2), np.uint8)) > 0] = 255, 40, 40
-    return np.hstack([titled(fitted(picture, _WIDTH, _HEIGHT), text) for picture, text in ((result, "Result"), (marked, title))])
+    return np.hstack(
+        [titled(fitted(picture, _WIDTH, _HEIGHT), text) for picture, text in ((result, "Result"), (marked, title))]
+    )
 
 
 def disparity_errors(image: Array | None, disparity: Array, truth: Array) -> Array:
@@ -27,7 +29,9 @@ def disparity_errors(image: Array | None, disparity: Array, truth: Array) -> Arr
 
 
 def depth_errors(image: Array | None, depth: Array, truth: Array) -> Array:
-    return _beside_errors(image, color_depth(depth), (truth > 0) & (np.abs(depth - truth) > 0.1 * truth), "Red: off by over 10 %")
+    return _beside_errors(
+        image, color_depth(depth), (truth > 0) & (np.abs(depth - truth) > 0.1 * truth), "Red: off by over 10 %"
+    )
 
 
 def label_errors(image: Array | None, labels: Array, wrong: Array) -> Array:
@@ -36,4 +40,6 @@ def label_errors(image: Array | None, labels: Array, wrong: Array) -> Array:
 
 def voxels_beside_truth(labels: Array, truth: Array) -> Array:
     views = (labels, "Result"), (truth, "Truth; grey has no class")
-    return np.hstack([titled(render_voxels(np.ascontiguousarray(grid), Grid(), _WIDTH, _HEIGHT), text) for grid, text in views])
+    return np.hstack(
+        [titled(render_voxels(np.ascontiguousarray(grid), Grid(), _WIDTH, _HEIGHT), text) for grid, text in views]
+    )

@@ -32,7 +32,9 @@ def confusion_plot(counts: Array, names: Sequence[str]) -> str:
     axes = figure.subplots()
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=100, aspect="auto")
     # Class names are users' text, in which a dollar sign is not mathematics.
-    axes.set_xticks(range(len(columns)), [[*names, "none"][at] for at in columns], rotation=90, fontsize=8, parse_math=False)
+    axes.set_xticks(
+        range(len(columns)), [[*names, "none"][at] for at in columns], rotation=90, fontsize=8, parse_math=False
+    )
     axes.set_yticks(range(len(rows)), [names[at] for at in rows], fontsize=8, parse_math=False)
     axes.set(xlabel="Result", ylabel="Truth", title="Confusion, % of each true class")
     for row, column in np.argwhere(shares >= 3) if len(columns) <= 30 else ():

@@ -72,18 +72,38 @@ class Scoring:
                 disparity = rig.to_disparity(depth)
         if disparity is not None and guess is not None:
             true_pixels = disparity
-            self._keep("stereo", frame, self.stereo.add(guess, true_pixels), 1, lambda: pictures.disparity_errors(image, guess, true_pixels))
+            self._keep(
+                "stereo",
+                frame,
+                self.stereo.add(guess, true_pixels),
+                1,
+                lambda: pictures.disparity_errors(image, guess, true_pixels),
+            )
         if depth is not None and metres is not None:
             found, true_metres = metres, depth
-            self._keep("depth", frame, self.depth.add(found, true_metres), 1, lambda: pictures.depth_errors(image, found, true_metres))
+            self._keep(
+                "depth",
+                frame,
+                self.depth.add(found, true_metres),
+                1,
+                lambda: pictures.depth_errors(image, found, true_metres),
+            )
 
     def _add_labels(self, frame: Frame, labels: Array, truth: Array) -> None:
         assert self._pipeline.segmenter
         names, coarser = frame.truth.class_names, frame.truth.from_train_id
-        own = {label: names.index(name) for label, name in enumerate(self._pipeline.segmenter.class_names) if name in names}
+        own = {
+            label: names.index(name) for label, name in enumerate(self._pipeline.segmenter.class_names) if name in names
+        }
         guess, image = lookup_table(dict(enumerate(coarser)) if coarser else own, IGNORE)[labels], frame.left
         self.segmentation = self.segmentation or SegmentationScore(names)
-        self._keep("segmentation", frame, self.segmentation.add(guess, truth), -1, lambda: pictures.label_errors(image, labels, (guess != truth) & (truth != IGNORE)))
+        self._keep(
+            "segmentation",
+            frame,
+            self.segmentation.add(guess, truth),
+            -1,
+            lambda: pictures.label_errors(image, labels, (guess != truth) & (truth != IGNORE)),
+        )
 
     def _add_voxels(self, frame: Frame, voxels: Voxels, truth: Array) -> None:
         grid, labels = Grid(), on_default_grid(voxels)
@@ -98,7 +118,9 @@ class Scoring:
     def _keep(self, section: str, frame: Frame, score: float | None, sign: int, draw: Callable[[], Array]) -> None:
         if score is not None:
             self.per_frame[section][frame.name] = score
-            self.worst[section] = heapq.nlargest(WORST_KEPT, [*self.worst[section], WorstFrame(sign * score, frame.name, score, draw)])
+            self.worst[section] = heapq.nlargest(
+                WORST_KEPT, [*self.worst[section], WorstFrame(sign * score, frame.name, score, draw)]
+            )
 
     def scores(self) -> dict[str, Scores]:
         scorers = {"stereo": self.stereo, "depth": self.depth, "segmentation": self.segmentation, "ssc": self.ssc}
@@ -115,7 +137,9 @@ def on_default_grid(voxels: Voxels) -> Array:
     grid, labels = Grid(), voxels.labels
     x, y, _ = np.rint(np.subtract(grid.origin, voxels.grid.origin) / grid.voxel_size).astype(int)
     if min(x, y) < 0 or (labels := labels[x : x + grid.shape[0], y : y + grid.shape[1]]).shape != grid.shape:
-        raise RoadsceneError("the truth covers the default grid, so ssc.ahead and ssc.beside must be at least their defaults")
+        raise RoadsceneError(
+            "the truth covers the default grid, so ssc.ahead and ssc.beside must be at least their defaults"
+        )
     return labels
 
 

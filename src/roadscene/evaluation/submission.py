@@ -14,7 +14,9 @@ from roadscene.processing import Processing
 from roadscene.recordings import Recording
 
 
-def write_submission(recordings: list[Recording], pipeline: Pipeline, path: Path, report: Callable[[float], None]) -> int:
+def write_submission(
+    recordings: list[Recording], pipeline: Pipeline, path: Path, report: Callable[[float], None]
+) -> int:
     """Complete each frame that has a `voxels/NAME.bin`, as the benchmark's do. Returns how many there are."""
     written = 0
     with whole_file(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -23,10 +25,15 @@ def write_submission(recordings: list[Recording], pipeline: Pipeline, path: Path
             entries = [entry for entry in recording.entries if (recording.path / f"voxels/{entry.name}.bin").is_file()]
             if not entries:
                 raise RoadsceneError(f"{recording.path} has no voxels/*.bin, which name the benchmark's frames")
-            folder, chosen = f"sequences/{recording.path.resolve().name}/", replace(recording, entries=entries, length=len(entries))
+            folder, chosen = (
+                f"sequences/{recording.path.resolve().name}/",
+                replace(recording, entries=entries, length=len(entries)),
+            )
             archive.writestr(folder, "")
             archive.writestr(f"{folder}predictions/", "")
-            for frame, result in Processing(chosen, pipeline, lambda share, done=done: report((done + share) / len(recordings))):  # type: ignore[misc]
+            for frame, result in Processing(
+                chosen, pipeline, lambda share, done=done: report((done + share) / len(recordings))
+            ):  # type: ignore[misc]
                 if result.voxels:
                     raw = RAW_FROM_LEARNING_ID[on_default_grid(result.voxels)].astype("<u2")
                     archive.writestr(f"{folder}predictions/{frame.name}.label", raw.tobytes())

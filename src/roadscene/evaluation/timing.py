@@ -53,12 +53,17 @@ def timing_findings(streams: Mapping[str, tuple[str, Array]]) -> Iterator[Findin
     left_name, left = streams["left"]
     remedies = {
         "right": (PAIR_TOLERANCE, "Trigger both cameras together, and have one driver stamp both."),
-        "scan": (SCAN_TOLERANCE, "Have both drivers stamp with ROS time (Ouster: timestamp_mode:=TIME_FROM_ROS_TIME), or use PTP."),
+        "scan": (
+            SCAN_TOLERANCE,
+            "Have both drivers stamp with ROS time (Ouster: timestamp_mode:=TIME_FROM_ROS_TIME), or use PTP.",
+        ),
     }
     for stream in remedies.keys() & streams.keys():
         (name, stamps), (tolerance, remedy), ordered = streams[stream], remedies[stream], np.sort(left)
         after = np.searchsorted(ordered, stamps).clip(0, len(left) - 1)
-        offset = np.median(np.minimum(np.abs(ordered[after] - stamps), np.abs(ordered[np.maximum(after - 1, 0)] - stamps)))
+        offset = np.median(
+            np.minimum(np.abs(ordered[after] - stamps), np.abs(ordered[np.maximum(after - 1, 0)] - stamps))
+        )
         text = f"The stamps of {name} are typically {offset / _MILLISECOND:,.1f} ms from those of {left_name}."
         yield Finding(True, text, remedy) if offset > tolerance else Finding(False, text)
 
@@ -69,7 +74,10 @@ def _rate_findings(name: str, stamps: Array) -> Iterator[Finding]:
         return
     steps = np.diff(np.unique(stamps))
     period = np.median(steps) if len(steps) else 0
-    yield Finding(False, f"There are {len(stamps)} messages from {name}" + (f", at {NANOSECONDS / period:.1f} Hz." if period else "."))
+    yield Finding(
+        False,
+        f"There are {len(stamps)} messages from {name}" + (f", at {NANOSECONDS / period:.1f} Hz." if period else "."),
+    )
     if len(gaps := steps[steps > 1.6 * period]):
         text = f"There are {len(gaps)} gaps in {name}; the longest is {gaps.max() / _MILLISECOND:,.0f} ms."
         yield Finding(True, text, "Record to a faster disk, compress the images, or use reliable QoS.")

@@ -8,7 +8,9 @@ from roadscene.messages.header import Fields
 
 def decode_camera_info(message: Any) -> Calibration:
     # ROS 1 spells the matrices in capitals.
-    k, d, r, p = (tuple(map(float, getattr(message, name if hasattr(message, name) else name.upper()))) for name in "kdrp")
+    k, d, r, p = (
+        tuple(map(float, getattr(message, name if hasattr(message, name) else name.upper()))) for name in "kdrp"
+    )
     roi, binning = message.roi, (message.binning_x, message.binning_y)
     region = roi.x_offset, roi.y_offset, roi.width, roi.height
     return Calibration(message.width, message.height, k, d, r, p, message.distortion_model, binning, region)

@@ -30,7 +30,9 @@ def cloud_field(message: Any, name: str) -> Array | None:
         return np.empty((0, 0), dtype)
     row_step = max(message.row_step, width * step)
     if field.offset + dtype.itemsize > step or len(data) < (height - 1) * row_step + width * step:
-        raise BadFrameError(f"a cloud of {height} x {width} points of {step} bytes does not fit its fields or its {len(data)} bytes")
+        raise BadFrameError(
+            f"a cloud of {height} x {width} points of {step} bytes does not fit its fields or its {len(data)} bytes"
+        )
     return np.ndarray((height, width), dtype, data, field.offset, (row_step, step))
 
 
@@ -38,7 +40,9 @@ def decode_cloud(message: Any) -> Array:
     """Return [points, 4] `float32`: x, y, z, and intensity or 0. Missing returns are kept as they are."""
     columns = [cloud_field(message, name) for name in ("x", "y", "z", "intensity")]
     if any(column is None for column in columns[:3]):
-        raise BadFrameError(f"a cloud needs the fields x, y and z, and this one has {[field.name for field in message.fields]}")
+        raise BadFrameError(
+            f"a cloud needs the fields x, y and z, and this one has {[field.name for field in message.fields]}"
+        )
     scan = np.zeros((message.height * message.width, 4), np.float32)
     with np.errstate(over="ignore", invalid="ignore"):
         for axis, column in enumerate(columns):

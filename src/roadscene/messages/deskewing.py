@@ -12,14 +12,18 @@ from roadscene.kernels import kernel
 _SIMULTANEOUS = NANOSECONDS // 50
 
 
-def moved_to(target: int, scan: Array, stamp: int, times: Array | None, odom_from_lidar: Callable[[int], Array | None]) -> Array | None:
+def moved_to(
+    target: int, scan: Array, stamp: int, times: Array | None, odom_from_lidar: Callable[[int], Array | None]
+) -> Array | None:
     """Return the scan as seen at `target`, or None if the motion is unknown. `times` are seconds after `stamp`."""
     if times is None:
         if abs(target - stamp) < _SIMULTANEOUS:
             return scan
         times = np.zeros(len(scan), np.float32)
     first, last = float(times.min(initial=0)), float(times.max(initial=0))
-    reference, start, end = (odom_from_lidar(at) for at in (target, *(stamp + round(t * NANOSECONDS) for t in (first, last))))
+    reference, start, end = (
+        odom_from_lidar(at) for at in (target, *(stamp + round(t * NANOSECONDS) for t in (first, last)))
+    )
     if reference is None or start is None or end is None:
         return None
     shares = (times - first) / max(last - first, 1e-9)

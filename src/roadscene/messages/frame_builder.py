@@ -79,7 +79,9 @@ class FrameBuilder:
         sizes = {side: image.shape[1::-1] for side, image in images.items()}
         if view and not images:
             sizes = {"left": (messages[view].width, messages[view].height)}
-        calibrations = {side: found.for_image(*size) for side, size in sizes.items() if (found := self.calibration(side))}
+        calibrations = {
+            side: found.for_image(*size) for side, size in sizes.items() if (found := self.calibration(side))
+        }
         rectified = self._rectified(images, calibrations)
 
         stamp = stamps[view or "scan"]
@@ -93,7 +95,15 @@ class FrameBuilder:
         scan = self._scan(messages["scan"], stamps["scan"], stamp, rig) if "scan" in messages else None
         images |= rectified
         times = Stamps(stamp, stamps.get("right", stamp), stamps.get("scan", stamp))
-        return Frame(name, rig, images.get("left"), images.get("right"), scan, times, self.transforms.lookup(odom_frame, base_frame, stamp))
+        return Frame(
+            name,
+            rig,
+            images.get("left"),
+            images.get("right"),
+            scan,
+            times,
+            self.transforms.lookup(odom_frame, base_frame, stamp),
+        )
 
     def left_image(self, message: Any) -> Array:
         """Decode and rectify the left image alone. One that is rectified already needs no calibration."""
@@ -105,7 +115,10 @@ class FrameBuilder:
     def placement(self, rig: Rig, sensor: Any, is_lidar: bool) -> Placement:
         """Publish in `base_frame` where the sensor's mount on it is known, and else in the sensor's own frame."""
         mount, base_frame = rig.base_from_lidar if is_lidar else rig.base_from_left, self.config.base_frame
-        if rig.on_road or self.transforms.lookup(base_frame, frame_of(sensor), stamp_of(sensor), rigid=True) is not None:
+        if (
+            rig.on_road
+            or self.transforms.lookup(base_frame, frame_of(sensor), stamp_of(sensor), rigid=True) is not None
+        ):
             return Placement(base_frame, np.eye(4))
         assumed = ASSUMED_BASE_FROM_LIDAR if is_lidar else ASSUMED_BASE_FROM_LEFT
         return Placement(frame_of(sensor), invert(assumed if mount is None else mount))
@@ -135,7 +148,9 @@ class FrameBuilder:
                 "or give `baseline` in a rig file with --rig"
             )
         if baseline < 0:
-            self._note("P[3] of the right camera_info has the wrong sign; it should be -fx * baseline. Its size is used.")
+            self._note(
+                "P[3] of the right camera_info has the wrong sign; it should be -fx * baseline. Its size is used."
+            )
         return Rig(left.camera(), right.camera(), abs(baseline))
 
     def _mounted(self, rig: Rig, camera: Any, lidar: Any, stamp: int) -> Rig:
@@ -144,10 +159,16 @@ class FrameBuilder:
 
         given, base_frame = self.given.rig, self.config.base_frame
         base_from_lidar = lookup(base_frame, lidar) if given.base_from_lidar is None else given.base_from_lidar
-        base_from_left = _as_optical(lookup(base_frame, camera)) if given.base_from_left is None else given.base_from_left
+        base_from_left = (
+            _as_optical(lookup(base_frame, camera)) if given.base_from_left is None else given.base_from_left
+        )
         if lidar is not None and base_from_lidar is None:
             base_from_lidar, base_from_left = self._assumed_mount(frame_of(lidar)), None
-        if lidar is not None and base_from_left is None and (lidar_from_left := lookup(frame_of(lidar), camera)) is not None:
+        if (
+            lidar is not None
+            and base_from_left is None
+            and (lidar_from_left := lookup(frame_of(lidar), camera)) is not None
+        ):
             base_from_left = _as_optical(base_from_lidar @ lidar_from_left)
         return replace(rig, base_from_left=base_from_left, base_from_lidar=base_from_lidar, on_road=given.on_road)
 
@@ -157,7 +178,9 @@ class FrameBuilder:
             turn, axes = np.diag([-1.0, -1, 1, 1]), "x backward, z up, as Ouster's is"
         elif "optical" in frame:
             turn, axes = BODY_FROM_OPTICAL, "z forward, y down, as optical frames are"
-        self._note(f"There is no TF from {self.config.base_frame} to the lidar's frame {frame!r}, which is taken as {axes}.")
+        self._note(
+            f"There is no TF from {self.config.base_frame} to the lidar's frame {frame!r}, which is taken as {axes}."
+        )
         mount: Array = ASSUMED_BASE_FROM_LIDAR @ turn
         return mount
 
@@ -170,7 +193,9 @@ class FrameBuilder:
         moved = moved_to(target, scan, stamp, point_times(message), odom_from_lidar)
         if moved is None:
             frames = f"{self.config.odom_frame} to {self.config.base_frame}"
-            self._note(f"Scans are not corrected for the vehicle's motion: there is no TF or odometry from {frames} at their time.")
+            self._note(
+                f"Scans are not corrected for the vehicle's motion: there is no TF or odometry from {frames} at their time."
+            )
         return scan if moved is None else moved
 
 

@@ -21,7 +21,12 @@ _ENCODINGS: dict[str, tuple[str, int, int | None]] = {
     "nv21": ("u1", 1, cv2.COLOR_YUV2RGB_NV21),
 }
 # OpenCV names a Bayer pattern by its second row, from the second column.
-_BAYER = {"rggb": cv2.COLOR_BayerBG2RGB, "bggr": cv2.COLOR_BayerRG2RGB, "gbrg": cv2.COLOR_BayerGR2RGB, "grbg": cv2.COLOR_BayerGB2RGB}
+_BAYER = {
+    "rggb": cv2.COLOR_BayerBG2RGB,
+    "bggr": cv2.COLOR_BayerRG2RGB,
+    "gbrg": cv2.COLOR_BayerGR2RGB,
+    "grbg": cv2.COLOR_BayerGB2RGB,
+}
 for _bits, _type in ((8, "u1"), (16, "u2")):
     _ENCODINGS |= dict.fromkeys((f"mono{_bits}", f"{_bits}uc1"), (_type, 1, None))
     _ENCODINGS |= dict.fromkeys((f"bgr{_bits}", f"{_bits}uc3"), (_type, 3, cv2.COLOR_BGR2RGB))
@@ -55,7 +60,11 @@ def decode_image(message: Any) -> Array:
     """Return a camera's raw or compressed image as `uint8`, grey or RGB."""
     if hasattr(message, "format"):
         image, encoding = read_image(BytesIO(message.data)), message.format.partition(";")[0].strip().lower()
-        return _converted(image, encoding) if encoding.startswith("bayer") and encoding in _ENCODINGS and image.ndim == 2 else image
+        return (
+            _converted(image, encoding)
+            if encoding.startswith("bayer") and encoding in _ENCODINGS and image.ndim == 2
+            else image
+        )
     values = image_values(message)
     if values.dtype == np.float32:
         raise BadFrameError("a 32FC1 image is depth, not a camera's picture")
@@ -68,7 +77,9 @@ def _converted(values: Array, encoding: str) -> Array:
     try:
         return values if conversion is None else cv2.cvtColor(values, conversion)
     except cv2.error as error:
-        raise BadFrameError(f"an image cannot be {encoding} at a size of {values.shape[1]} x {values.shape[0]}") from error
+        raise BadFrameError(
+            f"an image cannot be {encoding} at a size of {values.shape[1]} x {values.shape[0]}"
+        ) from error
 
 
 def decode_depth(message: Any) -> Array:
@@ -84,7 +95,14 @@ def decode_depth(message: Any) -> Array:
 def encode_image(image: Array, header: Fields) -> Fields:
     height, width = image.shape[:2]
     encoding = _WRITTEN[image.dtype.name, image.ndim]
-    return {"header": header, "height": height, "width": width, "encoding": encoding, "step": image[0].nbytes, "data": image}
+    return {
+        "header": header,
+        "height": height,
+        "width": width,
+        "encoding": encoding,
+        "step": image[0].nbytes,
+        "data": image,
+    }
 
 
 def encode_depth(metres: Array, header: Fields) -> Fields:

@@ -38,7 +38,11 @@ def encode_transform(parent_from_child: Array, header: Fields, child: str) -> Fi
 
 def encode_odometry(odom_from_base: Array, header: Fields, base: str) -> Fields:
     position, orientation = encode_pose(odom_from_base)
-    return {"header": header, "child_frame_id": base, "pose": {"pose": {"position": position, "orientation": orientation}}}
+    return {
+        "header": header,
+        "child_frame_id": base,
+        "pose": {"pose": {"position": position, "orientation": orientation}},
+    }
 
 
 def feed_buffer(buffer: TransformBuffer, message: Any, static: bool = False) -> None:

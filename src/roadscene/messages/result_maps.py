@@ -27,11 +27,17 @@ def decode_result_maps(messages: Mapping[str, Any]) -> tuple[Depth | None, Segme
     if "depth" in messages:
         metres = decode_depth(messages["depth"])
         source = _bytes(messages["source"]) if beside("source", "depth") else (metres > 0) * np.uint8(Source.STEREO)
-        uncertainty = decode_depth(messages["uncertainty"]) if beside("uncertainty", "depth") else _ERROR_PER_SQUARE_METRE * metres**2
+        uncertainty = (
+            decode_depth(messages["uncertainty"])
+            if beside("uncertainty", "depth")
+            else _ERROR_PER_SQUARE_METRE * metres**2
+        )
         depth = Depth(metres, source, uncertainty)
     if "labels" in messages:
         labels = _bytes(messages["labels"])
-        confidence = _bytes(messages["confidence"]) if beside("confidence", "labels") else np.full_like(labels, _CONFIDENCE)
+        confidence = (
+            _bytes(messages["confidence"]) if beside("confidence", "labels") else np.full_like(labels, _CONFIDENCE)
+        )
         segmentation = Segmentation(labels, confidence)
     if len(sizes := {size_text(part) for maps in (depth, segmentation) if maps for part in vars(maps).values()}) > 1:
         raise BadFrameError(f"depth and labels must be of one size, and are {' and '.join(sorted(sizes))}")

@@ -9,6 +9,7 @@ import numpy as np
 from roadscene.arrays import Array
 from roadscene.calibration import Calibration
 from roadscene.classes import VOXEL_COLORS
+from roadscene.colors import color_labels
 from roadscene.config import Config
 from roadscene.frame import Frame
 from roadscene.geometry import pose, transform_points
@@ -21,7 +22,6 @@ from roadscene.messages.frame_builder import Placement
 from roadscene.messages.header import CAMERA_INFO, CLOUD, DISPARITY, IMAGE, OCCUPANCY, Fields, header
 from roadscene.messages.image import encode_depth, encode_image
 from roadscene.messages.poses import encode_pose
-from roadscene.colors import color_labels
 from roadscene.rig import KITTI_LIDAR_HEIGHT, Camera, Rig
 from roadscene.ssc.obstacles import UNKNOWN, find_obstacles
 
@@ -37,7 +37,13 @@ STEREO_TOPICS = {
 SEGMENTATION_TOPICS = {"segmentation/confidence": IMAGE, "segmentation/labels": IMAGE, "segmentation/preview": IMAGE}
 SSC_TOPICS = {"obstacles": CLOUD, "occupancy": OCCUPANCY, "voxels": CLOUD}
 LATCHED_TOPICS = ("occupancy",)
-_VOXEL = np.dtype([*((name, "f4") for name in ("x", "y", "z", "rgb")), *((name, "u1") for name in ("label", "confidence", "measured"))], align=True)
+_VOXEL = np.dtype(
+    [
+        *((name, "f4") for name in ("x", "y", "z", "rgb")),
+        *((name, "u1") for name in ("label", "confidence", "measured")),
+    ],
+    align=True,
+)
 _PACKED_VOXEL_COLORS = packed_colors(VOXEL_COLORS)
 
 
@@ -63,7 +69,9 @@ def segmentation_outputs(segmentation: Segmentation, image: Array | None, head: 
     }
 
 
-def ssc_outputs(voxels: Voxels, stamp: int, placement: Placement, odom_from_base: Array | None, config: Config) -> Outputs:
+def ssc_outputs(
+    voxels: Voxels, stamp: int, placement: Placement, odom_from_base: Array | None, config: Config
+) -> Outputs:
     head, frame_from_model = header(stamp, placement.frame), placement.frame_from_base @ voxels.base_from_model
     obstacles = cache(lambda: find_obstacles(voxels, config.vehicle.height))
 
@@ -71,7 +79,9 @@ def ssc_outputs(voxels: Voxels, stamp: int, placement: Placement, odom_from_base
         corner = pose((*voxels.grid.origin[:2], -KITTI_LIDAR_HEIGHT))
         if odom_from_base is None or placement.frame != config.base_frame:
             return _occupancy(obstacles().occupancy.T, frame_from_model @ corner, voxels.grid.voxel_size, head)
-        cells, origin = _aligned(obstacles().occupancy, odom_from_base @ voxels.base_from_model @ corner, voxels.grid.voxel_size)
+        cells, origin = _aligned(
+            obstacles().occupancy, odom_from_base @ voxels.base_from_model @ corner, voxels.grid.voxel_size
+        )
         return _occupancy(cells, origin, voxels.grid.voxel_size, header(stamp, config.odom_frame))
 
     return {
@@ -110,7 +120,11 @@ def _voxel_cloud(voxels: Voxels, indices: Array, frame_from_model: Array, head: 
     flat = np.ravel_multi_index(tuple(indices.T), voxels.grid.shape)
     cloud, labels = np.zeros(len(indices), _VOXEL), voxels.labels.ravel()[flat]
     cloud["x"], cloud["y"], cloud["z"] = transform_points(frame_from_model, voxels.grid.centres(indices)).T
-    cloud["rgb"], cloud["label"], cloud["confidence"] = _PACKED_VOXEL_COLORS[labels], labels, voxels.confidence.ravel()[flat]
+    cloud["rgb"], cloud["label"], cloud["confidence"] = (
+        _PACKED_VOXEL_COLORS[labels],
+        labels,
+        voxels.confidence.ravel()[flat],
+    )
     cloud["measured"] = voxels.measured.ravel()[flat] == Measured.OCCUPIED
     return encode_cloud(cloud, head)
 
@@ -122,7 +136,9 @@ def _aligned(occupancy: Array, odom_from_corner: Array, size: float) -> tuple[Ar
     low = np.floor(corners.min(axis=0))
     width, height = np.ceil(corners.max(axis=0) - low).astype(int).tolist()
     matrix = np.column_stack([turn, corner - low + turn @ (0.5, 0.5) - 0.5])
-    cells = cv2.warpAffine(occupancy.T.astype(np.int16), matrix, (width, height), flags=cv2.INTER_NEAREST, borderValue=(UNKNOWN,))
+    cells = cv2.warpAffine(
+        occupancy.T.astype(np.int16), matrix, (width, height), flags=cv2.INTER_NEAREST, borderValue=(UNKNOWN,)
+    )
     # Sampling a turned grid passes over some cells, and an obstacle must not be one of them.
     columns, rows = np.rint(np.argwhere(occupancy > 0) @ turn.T + matrix[:, 2]).astype(int).T
     cells[rows.clip(0, height - 1), columns.clip(0, width - 1)] = occupancy.max()
@@ -132,4 +148,8 @@ def _aligned(occupancy: Array, odom_from_corner: Array, size: float) -> tuple[Ar
 def _occupancy(cells: Array, origin: Array, size: float, head: Fields) -> Fields:
     position, orientation = encode_pose(origin)
     info = {"resolution": size, "width": cells.shape[1], "height": cells.shape[0], "map_load_time": head["stamp"]}
-    return {"header": head, "info": info | {"origin": {"position": position, "orientation": orientation}}, "data": cells}
+    return {
+        "header": head,
+        "info": info | {"origin": {"position": position, "orientation": orientation}},
+        "data": cells,
+    }

@@ -20,10 +20,21 @@ def sensor_messages(frame: Frame, config: Config) -> Iterator[tuple[str, str, Fi
     """Yield the topic, the type and the fields of each message of a checked frame."""
     topics, rig, stamps = config.topics, frame.rig, frame.stamps
     if frame.odom_from_base is not None:
-        yield ODOMETRY_TOPIC, ODOMETRY, encode_odometry(frame.odom_from_base, header(frame.stamp, config.odom_frame), config.base_frame)
+        yield (
+            ODOMETRY_TOPIC,
+            ODOMETRY,
+            encode_odometry(frame.odom_from_base, header(frame.stamp, config.odom_frame), config.base_frame),
+        )
     sides = [
         (frame.left, rig.left, 0.0, header(stamps.left, LEFT_FRAME), topics.left_image, topics.left_info),
-        (frame.right, rig.right, rig.baseline or 0.0, header(stamps.right, RIGHT_FRAME), topics.right_image, topics.right_info),
+        (
+            frame.right,
+            rig.right,
+            rig.baseline or 0.0,
+            header(stamps.right, RIGHT_FRAME),
+            topics.right_image,
+            topics.right_info,
+        ),
     ]
     for image, camera, offset, head, image_topic, info_topic in sides:
         if image is not None:

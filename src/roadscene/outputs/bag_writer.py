@@ -30,9 +30,17 @@ class BagWriter:
     def write(self, topic: str, message_type: str, fields: Fields, logged: int, latched: bool = False) -> None:
         store, topic = _typestore(), "/" + topic.lstrip("/")
         if topic not in self._channels:
-            schema = self._writer.register_schema(message_type, "ros2msg", store.generate_msgdef(message_type, ros_version=2)[0].encode())
-            profiles = yaml.safe_dump([{name: dict(v) if isinstance(v, dict) else v for name, v in _LATCHED.items()}]) if latched else ""
-            self._channels[topic] = self._writer.register_channel(topic, "cdr", schema, {"offered_qos_profiles": profiles})
+            schema = self._writer.register_schema(
+                message_type, "ros2msg", store.generate_msgdef(message_type, ros_version=2)[0].encode()
+            )
+            profiles = (
+                yaml.safe_dump([{name: dict(v) if isinstance(v, dict) else v for name, v in _LATCHED.items()}])
+                if latched
+                else ""
+            )
+            self._channels[topic] = self._writer.register_channel(
+                topic, "cdr", schema, {"offered_qos_profiles": profiles}
+            )
         data = store.serialize_cdr(build_message(store, message_type, fields), message_type)
         self._writer.add_message(self._channels[topic], logged, bytes(data), logged)
 
@@ -60,7 +68,9 @@ def _typestore() -> Any:
 
 def build_message(store: Any, message_type: str, fields: Fields) -> Any:
     """Fill one of rosbags' message objects. What `fields` leaves out is zero."""
-    values = {name: _value(store, kind, detail, fields.get(name)) for name, (kind, detail) in store.fielddefs[message_type][1]}
+    values = {
+        name: _value(store, kind, detail, fields.get(name)) for name, (kind, detail) in store.fielddefs[message_type][1]
+    }
     return store.types[message_type](**values)
 
 

@@ -50,7 +50,10 @@ def write_overview(
         height = max(len(columns[0]) - 30 if columns else 0, 660)
         columns.append(titled(render_voxels(*voxels, _VOXEL_WIDTH, height), "Completed semantic voxels"))
     tallest = max(map(len, columns))
-    padded = [cv2.copyMakeBorder(column, 0, tallest - len(column), 0, 0, cv2.BORDER_CONSTANT, value=BACKGROUND) for column in columns]
+    padded = [
+        cv2.copyMakeBorder(column, 0, tallest - len(column), 0, 0, cv2.BORDER_CONSTANT, value=BACKGROUND)
+        for column in columns
+    ]
     write_png(path, np.hstack(padded))
 
 

@@ -19,7 +19,9 @@ _OVERSAMPLING = 2
 def render_voxels(labels: Array, grid: Grid, width: int, height: int) -> Array:
     """Return an RGB picture of [x, y, z] labels. IGNORE is left out, as free space is."""
     columns, rows = width * _OVERSAMPLING, height * _OVERSAMPLING
-    rays = cv2.transform(Camera(1.3 * rows, 1.3 * rows, columns / 2, rows / 2, columns, rows).rays(), _VIEWPOINT[:3, :3])
+    rays = cv2.transform(
+        Camera(1.3 * rows, 1.3 * rows, columns / 2, rows / 2, columns, rows).rays(), _VIEWPOINT[:3, :3]
+    )
     picture = _march(labels, (_VIEWPOINT[:3, 3] - grid.origin) / grid.voxel_size, rays + np.float32(1e-7), VOXEL_COLORS)
     return cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA)
 
@@ -46,7 +48,9 @@ def _march(labels: Array, eye: Array, rays: Array, colors: Array) -> Array:
                     for channel in range(3):
                         picture[row, column, channel] = (0.8 * colors[label, channel] + 40) * shade
                     break
-                face = 0 if crossings[0] <= min(crossings[1], crossings[2]) else 1 if crossings[1] <= crossings[2] else 2
+                face = (
+                    0 if crossings[0] <= min(crossings[1], crossings[2]) else 1 if crossings[1] <= crossings[2] else 2
+                )
                 cell[face] += 1 if ray[face] > 0 else -1
                 crossings[face] += abs(1 / ray[face])
     return picture

@@ -32,7 +32,9 @@ class _OpenCvLoader(yaml.SafeLoader):
     """OpenCV tags its matrices."""
 
 
-_OpenCvLoader.add_constructor("tag:yaml.org,2002:opencv-matrix", lambda loader, node: loader.construct_mapping(node, deep=True))  # type: ignore[arg-type]
+_OpenCvLoader.add_constructor(
+    "tag:yaml.org,2002:opencv-matrix", lambda loader, node: loader.construct_mapping(node, deep=True)
+)  # type: ignore[arg-type]
 
 
 def read_calibration(path: Path) -> Calibration:

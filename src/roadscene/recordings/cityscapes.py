@@ -20,7 +20,9 @@ _LEFT = "leftImg8bit"
 def _root(path: Path) -> Path | None:
     """Return the `leftImg8bit` folder that holds the path or lies in it."""
     path = path.absolute()
-    return next((folder for folder in (path / _LEFT, path, *path.parents[:2]) if folder.name == _LEFT and folder.is_dir()), None)
+    return next(
+        (folder for folder in (path / _LEFT, path, *path.parents[:2]) if folder.name == _LEFT and folder.is_dir()), None
+    )
 
 
 def recognises(path: Path) -> bool:
@@ -35,7 +37,9 @@ def read(path: Path) -> list[FrameFiles]:
 
 def _frame(lefts: Path, image: Path, index: int) -> FrameFiles:
     def beside(kind: str, suffix: str) -> Path:
-        return lefts.with_name(kind) / image.relative_to(lefts).with_name(image.stem.removesuffix(_LEFT) + kind + suffix)
+        return lefts.with_name(kind) / image.relative_to(lefts).with_name(
+            image.stem.removesuffix(_LEFT) + kind + suffix
+        )
 
     right, camera = beside("rightImg8bit", ".png"), beside("camera", ".json")
     rig = _read_rig(camera) if camera.is_file() else Rig()
@@ -43,14 +47,18 @@ def _frame(lefts: Path, image: Path, index: int) -> FrameFiles:
         disparity=loader(_read_disparity, beside("disparity", ".png")),
         labels=loader(read_cityscapes_labels, beside("gtFine", "_labelIds.png")),
     )
-    return FrameFiles(image.stem, rig, image, right if right.is_file() else None, stamps=steady_stamps(index), truth=truth)
+    return FrameFiles(
+        image.stem, rig, image, right if right.is_file() else None, stamps=steady_stamps(index), truth=truth
+    )
 
 
 def _read_rig(path: Path) -> Rig:
     try:
         content = json.loads(path.read_bytes())
         camera = Camera(*(float(content["intrinsic"][name]) for name in ("fx", "fy", "u0", "v0")))
-        *mount, baseline = (float(content["extrinsic"][name]) for name in ("x", "y", "z", "roll", "pitch", "yaw", "baseline"))
+        *mount, baseline = (
+            float(content["extrinsic"][name]) for name in ("x", "y", "z", "roll", "pitch", "yaw", "baseline")
+        )
     except (ValueError, KeyError, TypeError) as error:
         raise RoadsceneError(f"{path} is not a Cityscapes camera file: {error!r}") from error
     return Rig(camera, camera, baseline, pose(mount[:3], mount[3:]) @ BODY_FROM_OPTICAL, on_road=True)

@@ -75,6 +75,8 @@ def _read_poses(folder: Path, calibration: Path) -> dict[str, Array]:
     latitude, longitude = np.radians(fixes[:, :2].T)
     mercator = np.column_stack([longitude, np.log(np.tan(np.pi / 4 + latitude / 2))])
     positions = np.column_stack([mercator * _EARTH_RADIUS * np.cos(latitude[0]), fixes[:, 2]])
-    poses = np.array([pose(at - positions[0], fix[3:6]) for at, fix in zip(positions, fixes, strict=True)]) @ imu_from_base
+    poses = (
+        np.array([pose(at - positions[0], fix[3:6]) for at, fix in zip(positions, fixes, strict=True)]) @ imu_from_base
+    )
     poses[:, :3, 3] -= poses[0, :3, 3].copy()
     return dict(zip(files, poses, strict=True))

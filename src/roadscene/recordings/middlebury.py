@@ -22,7 +22,9 @@ def recognises(path: Path) -> bool:
 
 def read(path: Path) -> list[FrameFiles]:
     rig = _read_rig(path / "calib.txt") if (path / "calib.txt").is_file() else Rig()
-    truth = Truth(disparity=loader(_read_disparity, path / "disp0GT.pfm") or loader(_read_disparity, path / "disp0.pfm"))
+    truth = Truth(
+        disparity=loader(_read_disparity, path / "disp0GT.pfm") or loader(_read_disparity, path / "disp0.pfm")
+    )
     return [FrameFiles("im0", rig, path / "im0.png", path / "im1.png", stamps=steady_stamps(0), truth=truth)]
 
 

@@ -5,7 +5,16 @@ from types import ModuleType
 
 from roadscene.config import Config
 from roadscene.errors import RoadsceneError
-from roadscene.recordings import camvid, cityscapes, kitti2015, kitti_raw, middlebury, plain_folder, selma, semantic_kitti
+from roadscene.recordings import (
+    camvid,
+    cityscapes,
+    kitti2015,
+    kitti_raw,
+    middlebury,
+    plain_folder,
+    selma,
+    semantic_kitti,
+)
 from roadscene.recordings.bags.bag import bag_files
 from roadscene.recordings.bags.frames import open_bag
 from roadscene.recordings.calibration_files import read_given_rig
@@ -53,7 +62,9 @@ def find_recordings(path: Path) -> list[Path]:
         return found
     problem = "is empty" if path.is_dir() and not any(path.iterdir()) else "holds no recording that roadscene knows"
     kinds = ", ".join(layout.KIND for layout in _LAYOUTS[:-1])
-    raise RoadsceneError(f"{path} {problem}. Give a ROS bag; a folder of images, pairs or .bin scans; or one of: {kinds}")
+    raise RoadsceneError(
+        f"{path} {problem}. Give a ROS bag; a folder of images, pairs or .bin scans; or one of: {kinds}"
+    )
 
 
 def _layout(path: Path) -> ModuleType | None:

@@ -50,7 +50,9 @@ def read(path: Path) -> list[FrameFiles]:
         return Truth(labels=partial(_read_labels, masks[name], ids), class_names=names) if name in masks else Truth()
 
     return [
-        FrameFiles(name, rig, lefts.get(name), rights.get(name), scans.get(name), steady_stamps(index), truth=truth(name))
+        FrameFiles(
+            name, rig, lefts.get(name), rights.get(name), scans.get(name), steady_stamps(index), truth=truth(name)
+        )
         for index, name in enumerate(in_order(lefts.keys() | scans.keys()))
     ]
 

@@ -25,13 +25,19 @@ class RecalibratedEntry:
         if frame.left is None or not self.given.calibrations:
             return frame
         images = [image for image in (frame.left, frame.right) if image is not None]
-        sides = [side.for_image(*image.shape[1::-1]) for side, image in zip(self.given.calibrations, images, strict=False)]
+        sides = [
+            side.for_image(*image.shape[1::-1]) for side, image in zip(self.given.calibrations, images, strict=False)
+        ]
         rectified = [side.rectify(image) for side, image in zip(sides, images, strict=False)]
         rig = replace(frame.rig, left=sides[0].camera(), right=None, baseline=None)
         if len(sides) == 2:
             if not (baseline := self.given.rig.baseline or abs(sides[1].offset - sides[0].offset)):
-                raise BadFrameError("the baseline is unknown: the right projection matrix has no offset; give `baseline` in rig.yaml")
+                raise BadFrameError(
+                    "the baseline is unknown: the right projection matrix has no offset; give `baseline` in rig.yaml"
+                )
             rig = replace(rig, right=sides[1].camera(), baseline=baseline)
             if self.check.rectified_already(images, rectified):
                 return replace(frame, rig=rig)
-        return replace(frame, rig=sides[0].turn_mount(rig), left=rectified[0], right=rectified[1] if len(sides) == 2 else None)
+        return replace(
+            frame, rig=sides[0].turn_mount(rig), left=rectified[0], right=rectified[1] if len(sides) == 2 else None
+        )

@@ -67,7 +67,9 @@ class Recording:
 
     def unusable(self) -> RoadsceneError:
         """Return the error for a recording that gave no frame at all."""
-        return RoadsceneError(f"no frame of {self.path} can be used: {next(iter(self.skipped.values()), 'it has none')}")
+        return RoadsceneError(
+            f"no frame of {self.path} can be used: {next(iter(self.skipped.values()), 'it has none')}"
+        )
 
     def note(self, text: str) -> None:
         if text not in self.notes:

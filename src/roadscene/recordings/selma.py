@@ -37,7 +37,10 @@ def read(path: Path) -> list[FrameFiles]:
         folders = [path / _LEFT] if (path / _LEFT).is_dir() else sorted(path.glob(f"*/{_LEFT}"))
         images = [image for folder in folders for image in files_by_name(folder).values()]
     read_rig = cache(_read_rig)
-    return [_frame(image, read_rig(image.parents[1] / "calibrated_sensor.json"), index) for index, image in enumerate(images)]
+    return [
+        _frame(image, read_rig(image.parents[1] / "calibrated_sensor.json"), index)
+        for index, image in enumerate(images)
+    ]
 
 
 def _images_of_split(path: Path) -> list[Path]:

@@ -58,7 +58,9 @@ def read(path: Path) -> list[FrameFiles]:
             disparity=loader(read_map, path / f"disparity/{name}.png"),
             depth=loader(read_map, path / f"depth/{name}.png"),
             labels=loader(read_cityscapes_labels, path / f"semantic/{name}.png"),
-            point_labels=loader(partial(_read_point_labels, path / f"velodyne/{name}.bin"), path / f"labels/{name}.label"),
+            point_labels=loader(
+                partial(_read_point_labels, path / f"velodyne/{name}.bin"), path / f"labels/{name}.label"
+            ),
             voxels=_voxel_truth(path, name),
             is_benchmark=not (path / f"truth/{name}.npz").is_file(),
         )

@@ -18,7 +18,16 @@ _OUTLIER = 1  # SemanticKITTI's raw id for a return from nothing solid
 
 
 def claim_sequence(folder: Path, overwrite: bool) -> None:
-    frames = ("image_[23]/*.png", "velodyne/*.bin", "labels/*.label", "disparity/*.png", "depth/*.png", "truth/*.npz", "semantic/*.png", "voxels/*.*")
+    frames = (
+        "image_[23]/*.png",
+        "velodyne/*.bin",
+        "labels/*.label",
+        "disparity/*.png",
+        "depth/*.png",
+        "truth/*.npz",
+        "semantic/*.png",
+        "voxels/*.*",
+    )
     claim_folder(folder, overwrite, (*frames, "poses.txt", *(f"sequences/*/{pattern}" for pattern in frames)))
 
 

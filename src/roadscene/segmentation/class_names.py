@@ -23,7 +23,9 @@ _SYNONYMS = {
     "bicycle": ("bike",),
 }
 _TRAIN_IDS = {
-    alias.replace(" ", ""): index for index, name in enumerate(IMAGE_CLASSES) for alias in (name, *_SYNONYMS.get(name, ()))
+    alias.replace(" ", ""): index
+    for index, name in enumerate(IMAGE_CLASSES)
+    for alias in (name, *_SYNONYMS.get(name, ()))
 }
 
 

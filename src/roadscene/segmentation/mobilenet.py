@@ -49,7 +49,9 @@ class MobileNetDeepLab(nn.Module):
         scales = [self.stem(images)]
         for stage in self.stages:
             scales.append(stage(scales[-1]))
-        features: Tensor = self.merge(torch.cat([branch(scales[6]) for branch in self.pyramid], 1)) + self.pooled(scales[6])
+        features: Tensor = self.merge(torch.cat([branch(scales[6]) for branch in self.pyramid], 1)) + self.pooled(
+            scales[6]
+        )
         for skip, decoder, scale in zip(self.skips, self.decoders, (5, 3, 2), strict=True):
             features = decoder(doubled(features) + skip(scales[scale]))
         return features
@@ -59,11 +61,17 @@ class MobileNetDeepLab(nn.Module):
         published = hub_weights(BACKBONE)
         names = ["conv_stem", "bn1"]
         for stage, (expansion, _, blocks, _) in enumerate(_STAGES):
-            parts = ("conv_pw", "bn1", "conv_dw", "bn2", "conv_pwl", "bn3") if expansion > 1 else ("conv_dw", "bn1", "conv_pw", "bn2")
+            parts = (
+                ("conv_pw", "bn1", "conv_dw", "bn2", "conv_pwl", "bn3")
+                if expansion > 1
+                else ("conv_dw", "bn1", "conv_pw", "bn2")
+            )
             names += [f"blocks.{stage}.{block}.{part}" for block in range(blocks) for part in parts]
         colour, channels = published["conv_stem.weight"], self.stem[0].in_channels
         depth = colour.sum(1, keepdim=True)
         published["conv_stem.weight"] = {1: depth, 3: colour, 4: torch.cat([colour, depth / 3], 1)}[channels]  # type: ignore[index]
-        layers = [m for m in (*self.stem.modules(), *self.stages.modules()) if isinstance(m, nn.Conv2d | nn.BatchNorm2d)]
+        layers = [
+            m for m in (*self.stem.modules(), *self.stages.modules()) if isinstance(m, nn.Conv2d | nn.BatchNorm2d)
+        ]
         for name, layer in zip(names, layers, strict=True):
             layer.load_state_dict({key: published[f"{name}.{key}"] for key in layer.state_dict()})

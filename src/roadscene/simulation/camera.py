@@ -40,7 +40,9 @@ def render(
     offset, forward = world_from_camera[:3, 3] - shadow_centre, world_from_camera[:3, 2].copy()
     image = _shade(directions, tuple(vars(hits).values()), light, shadows, offset, forward, camera.fx)
     labels = np.where(np.isinf(hits.distance), np.uint8(_SKY), hits.surfaces[:, 1])
-    return View(cv2.GaussianBlur(image.reshape(*size, 3), (3, 3), 0.6), hits.distance.reshape(size), labels.reshape(size))
+    return View(
+        cv2.GaussianBlur(image.reshape(*size, 3), (3, 3), 0.6), hits.distance.reshape(size), labels.reshape(size)
+    )
 
 
 def expose(image: Array, gain: float, noise: float, random: Generator) -> Array:

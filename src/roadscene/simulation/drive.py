@@ -44,11 +44,15 @@ class DriveSettings(Section):
 
 
 class Drive:
-    def __init__(self, settings: DriveSettings, rig: Rig = KITTI_RIG, street: Street | None = None, threads: int = 0) -> None:
+    def __init__(
+        self, settings: DriveSettings, rig: Rig = KITTI_RIG, street: Street | None = None, threads: int = 0
+    ) -> None:
         if (metres := settings.frames / RATE * settings.speed) > MAX_METRES:
             raise RoadsceneError(f"frames and speed make a drive of {metres:.0f} m, over the limit of {MAX_METRES} m")
         if rig.base_from_lidar is None and (rig.left is None or rig.base_from_left is None):
-            raise RoadsceneError("the rig has nothing to simulate: give it a lidar_mount, or a camera and a camera_mount")
+            raise RoadsceneError(
+                "the rig has nothing to simulate: give it a lidar_mount, or a camera and a camera_mount"
+            )
         self.settings, self.rig, self._workers = settings, rig, Workers(threads)
         self._world = World(street or build_street(self._random(_STREET), settings.frames / RATE, settings.speed))
         self._lighting = random_lighting(self._random(_LIGHT), settings.night, overcast=settings.weather.extinction > 0)
@@ -100,14 +104,18 @@ class Drive:
         centre = (world_from_left @ (0, 1.5, 10, 1))[:3]
         shadows = shadow_map(scene, self._lighting, centre)
         views = self._workers.map(lambda view: camera.render(scene, *view, self._lighting, shadows, centre), cameras)
-        seen = self.settings.weather.on_images([(v.image, v.depth) for v in views], left, baseline, world_from_left, random)
+        seen = self.settings.weather.on_images(
+            [(v.image, v.depth) for v in views], left, baseline, world_from_left, random
+        )
         noise = 3.5 if self.settings.night else 1.5
         images = [camera.expose(image, random.uniform(0.9, 1.1), noise, random) for image in seen]
         depth = np.where(np.isinf(views[0].depth), np.float32(0), views[0].depth)
         truth = Truth(depth=lambda: depth, labels=lambda: views[0].labels)
         if len(views) == 1:
             return replace(frame, left=images[0], truth=truth)
-        return replace(frame, left=images[0], right=images[1], truth=replace(truth, disparity=lambda: self.rig.to_disparity(depth)))
+        return replace(
+            frame, left=images[0], right=images[1], truth=replace(truth, disparity=lambda: self.rig.to_disparity(depth))
+        )
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,9 @@ class Mesh:
 
 
 def join(meshes: Sequence[Mesh]) -> Mesh:
-    return Mesh(*(np.concatenate([getattr(mesh, part) for mesh in meshes]) for part in ("triangles", "surfaces", "colors")))
+    return Mesh(
+        *(np.concatenate([getattr(mesh, part) for mesh in meshes]) for part in ("triangles", "surfaces", "colors"))
+    )
 
 
 def triangles(surface: Surface, corners: Array, shades: Array | float = 1.0) -> Mesh:
@@ -63,7 +65,9 @@ def extrusion(surface: Surface, xs: Point, profile: Sequence[Span]) -> Mesh:
 
 def taper(surface: Surface, z: Span, bottom: tuple[Span, Span], top: tuple[Span, Span]) -> Mesh:
     """A closed solid between two level rectangles, each given by its spans in x and y."""
-    corners = np.array([(x, y, height) for height, (xs, ys) in zip(z, (bottom, top), strict=True) for x in xs for y in ys])
+    corners = np.array(
+        [(x, y, height) for height, (xs, ys) in zip(z, (bottom, top), strict=True) for x in xs for y in ys]
+    )
     return triangles(surface, corners[_BOX_CORNERS])
 
 
@@ -81,7 +85,9 @@ def boxes(surface: Surface, centres: Array, size: Point) -> Mesh:
     return triangles(surface, centres.reshape(-1, 1, 1, 3) + box(surface, x, y, z).triangles)
 
 
-def rod(surface: Surface, start: Point, end: Point, radius: float, end_radius: float | None = None, sides: int = 7) -> Mesh:
+def rod(
+    surface: Surface, start: Point, end: Point, radius: float, end_radius: float | None = None, sides: int = 7
+) -> Mesh:
     """A closed cylinder or cone."""
     ends = np.array([start, start, end, end], float)
     # The last two rows of V are at right angles to the axis.

@@ -38,7 +38,10 @@ def tree(random: Generator, leaf_size: float) -> Mesh:
         return join(parts)
     for offset in random.uniform(-0.55, 0.55, (5, 3)):
         centre, radii = offset * (radius, radius, tall) + (0, 0, clear + tall), 0.62 * np.array([radius, radius, tall])
-        parts += [_clump(random, foliage, centre, radii, leaf_size, cover), rod(bark, fork, centre, 0.5 * girth, 0.02, 4)]
+        parts += [
+            _clump(random, foliage, centre, radii, leaf_size, cover),
+            rod(bark, fork, centre, 0.5 * girth, 0.02, 4),
+        ]
     return join(parts)
 
 
@@ -46,7 +49,9 @@ def bush(random: Generator, leaf_size: float) -> Mesh:
     foliage, radius = _foliage(random), random.uniform(0.5, 2.0)
     radii = radius * random.uniform(0.7, 1.3, 3)
     centre = (0, 0, 0.6 * radii[2])
-    return join([ellipsoid(foliage, centre, 0.55 * radii), _clump(random, foliage, centre, radii, 0.75 * leaf_size, 1.8)])
+    return join(
+        [ellipsoid(foliage, centre, 0.55 * radii), _clump(random, foliage, centre, radii, 0.75 * leaf_size, 1.8)]
+    )
 
 
 def hedge(random: Generator, x: Span, y: float) -> Mesh:

@@ -36,7 +36,9 @@ COUNTRY = District(0.2, 0.05, 0.9, 0.08, 0.25, (8, 25), (1, 2), (5, 20), 1.9, 0.
 class Roadside:
     def __init__(self, random: Generator, district: District, road: Surface, edge: float) -> None:
         self._random, self._district, self._road, self._edge = random, district, road, edge
-        self._paving = surface("sidewalk", "sidewalk", Finish.PAVING, vary(random, (0.27, 0.26, 0.24), (0.25, 0.19, 0.16)))
+        self._paving = surface(
+            "sidewalk", "sidewalk", Finish.PAVING, vary(random, (0.27, 0.26, 0.24), (0.25, 0.19, 0.16))
+        )
         self._grass = surface("terrain", "terrain", Finish.GRASS, vary(random, (0.08, 0.13, 0.03), (0.15, 0.14, 0.05)))
         self._parking = surface("parking", "road", Finish.PAVING, vary(random, (0.17, 0.165, 0.16)))
         self.parts: list[Mesh] = []

@@ -74,7 +74,9 @@ class Scene:
 
     def cast(self, origins: Array, directions: Array) -> Hits:
         """Cast [n, 3] directions from one origin or from [n, 3] origins, in the world's frame."""
-        origins, directions = (np.ascontiguousarray(part, np.float32) for part in np.broadcast_arrays(origins, directions))
+        origins, directions = (
+            np.ascontiguousarray(part, np.float32) for part in np.broadcast_arrays(origins, directions)
+        )
         count = len(directions)
         hits = Hits(
             np.full(count, np.inf, np.float32),

@@ -55,11 +55,15 @@ def build_street(random: Generator, seconds: float, speed: float) -> Street:
             for x in random.uniform(*span, random.poisson(district.people * (span[1] - span[0]))):
                 pace = float(random.choice([-1.3, 0, 1.3]))
                 yaw = np.pi * (pace < 0) if pace else random.uniform(0, 2 * np.pi)
-                movers.append(Mover(traffic.person(random).placed(0, mirror[1] * y + random.normal(0, 0.2), z, yaw), x, pace))
+                movers.append(
+                    Mover(traffic.person(random).placed(0, mirror[1] * y + random.normal(0, 0.2), z, yaw), x, pace)
+                )
     return Street(Course(random, start, stop, edge + random.uniform(2, 7)), join(parts), movers, -lane_width / 2)
 
 
-def _markings(random: Generator, paint: Surface, start: float, stop: float, lanes: int, lane_width: float) -> list[Mesh]:
+def _markings(
+    random: Generator, paint: Surface, start: float, stop: float, lanes: int, lane_width: float
+) -> list[Mesh]:
     def line(first: float, last: float, y: float, width: float = 0.14) -> Mesh:
         return extrusion(paint, steps(first, last, 1.5), [(y - width / 2, 0.012), (y + width / 2, 0.012)])
 
@@ -73,7 +77,9 @@ def _markings(random: Generator, paint: Surface, start: float, stop: float, lane
     return lines
 
 
-def _traffic(random: Generator, seconds: float, speed: float, stop: float, lanes: int, lane_width: float) -> list[Mover]:
+def _traffic(
+    random: Generator, seconds: float, speed: float, stop: float, lanes: int, lane_width: float
+) -> list[Mover]:
     """Each lane has one speed, and the sensors' own lane has theirs, so nothing collides."""
     movers, spacing = [], random.uniform(20, 160)
     for y in lane_width * (np.arange(lanes) + 0.5 - lanes / 2):

@@ -13,7 +13,9 @@ _STOREY = 2.9
 def building(random: Generator, length: float, depth: float, storeys: int) -> Mesh:
     """It covers x from 0 to `length` and y from 0 to `depth`."""
     tints = (0.7, 0.68, 0.6), (0.6, 0.5, 0.33), (0.3, 0.12, 0.08), (0.35, 0.35, 0.35), WHITE, (0.55, 0.4, 0.33)
-    wall = surface("building", "building", Finish.PLASTER if random.random() < 0.7 else Finish.PAVING, vary(random, *tints))
+    wall = surface(
+        "building", "building", Finish.PLASTER if random.random() < 0.7 else Finish.PAVING, vary(random, *tints)
+    )
     height, outline = storeys * _STOREY + random.uniform(0, 0.8), ((0.0, length), (0.0, depth))
     parts = [box(wall, *outline, (_FOOTING, height))]
     if random.random() < 0.7:
@@ -49,7 +51,9 @@ def fence(random: Generator, x: Span, y: float) -> Mesh:
     color = vary(random, (0.15, 0.09, 0.05), (0.25, 0.26, 0.27), (0.02, 0.06, 0.03), WHITE)
     slats, height = surface("fence", "fence", Finish.ROUGH, color), random.uniform(0.8, 2.0)
     pitch = random.uniform(0.12, 0.2)
-    pickets = boxes(slats, lattice(steps(*x, pitch), [y], height / 2), (pitch * random.uniform(0.2, 0.95), 0.025, height))
+    pickets = boxes(
+        slats, lattice(steps(*x, pitch), [y], height / 2), (pitch * random.uniform(0.2, 0.95), 0.025, height)
+    )
     posts = boxes(slats, lattice(steps(*x, 2.4), [y], height / 2), (0.09, 0.09, height + 0.1))
     rails = [extrusion(slats, steps(*x, 3), [(y + 0.02, z), (y + 0.02, z + 0.08)]) for z in (0.15, height - 0.25)]
     return join([pickets, posts, *rails])

@@ -36,7 +36,10 @@ def car(random: Generator) -> Mesh:
     ]
     for share in (0, 0.45, 1):
         low, high = np.interp(share, (0, 1), cabin[0]), np.interp(share, (0, 1), top[0])
-        parts += [rod(paint, (low, y * cabin[1][1], waist), (high, y * top[1][1], roof - 0.04), 0.05, sides=4) for y in (-1, 1)]
+        parts += [
+            rod(paint, (low, y * cabin[1][1], waist), (high, y * top[1][1], roof - 0.04), 0.05, sides=4)
+            for y in (-1, 1)
+        ]
     return join(parts + _running_gear(paint, end, side, 0.32))
 
 
@@ -46,7 +49,12 @@ def truck(random: Generator) -> Mesh:
     across = (-side, side)
     return join(
         [
-            box(paint.like(vary(random, WHITE, any_color(random)), Finish.PLASTER), (-end, end - 1.9), across, (0.95, height)),
+            box(
+                paint.like(vary(random, WHITE, any_color(random)), Finish.PLASTER),
+                (-end, end - 1.9),
+                across,
+                (0.95, height),
+            ),
             box(paint.like(BLACK), (-end, end), (-0.8, 0.8), (0.45, 0.95)),
             box(paint, (end - 1.75, end), across, (0.45, 2.5)),
             box(paint.like(_GLASS, Finish.GLASS), (end - 1, end + 0.02), (-side - 0.02, side + 0.02), (1.55, 2.25)),
@@ -78,7 +86,9 @@ def _running_gear(paint: Surface, end: float, side: float, wheel: float) -> list
             parts.append(rod(paint.like(BLACK, Finish.ROUGH), inner, outer, wheel, sides=10))
             parts.append(rod(paint.like((0.35, 0.35, 0.36)), outer, (x, y * (side + 0.02), wheel), 0.6 * wheel))
         for x, color in ((0.07 - end, (0.35, 0.01, 0.01)), (end - 0.09, WHITE)):
-            parts.append(boxes(paint.like(color, Finish.LAMP), np.array([x, y * (side - 0.22), 0.72]), (0.18, 0.34, 0.14)))
+            parts.append(
+                boxes(paint.like(color, Finish.LAMP), np.array([x, y * (side - 0.22), 0.72]), (0.18, 0.34, 0.14))
+            )
     return parts
 
 

@@ -33,7 +33,9 @@ def write_drive(drive: Drive, folder: Path, sensors: Collection[str] = SENSORS, 
         sequence_writer.write_frame(folder, frame.name, frame)
         if truth and frame.scan is not None and drive.rig.base_from_lidar is not None:
             grid, scanned = Grid(), np.zeros(Grid().shape, np.uint8)
-            model_from_lidar = invert(mounting.base_from_model(drive.rig.base_from_lidar, None)) @ drive.rig.base_from_lidar
+            model_from_lidar = (
+                invert(mounting.base_from_model(drive.rig.base_from_lidar, None)) @ drive.rig.base_from_lidar
+            )
             rays.mark_hits(np.ascontiguousarray(frame.scan[:, :3]), grid.index_from(model_from_lidar), scanned)
             sequence_writer.write_voxels(folder, frame.name, truth(number), scanned)
         yield frame.name
@@ -71,7 +73,9 @@ def varied(settings: DriveSettings, rig: Rig) -> tuple[DriveSettings, Rig]:
     return settings.model_copy(update={"beams": beams, "night": night, "weather": weathers[random.integers(8)]}), rig
 
 
-def write_drives(drives: list[tuple[DriveSettings, Rig]], folder: Path, sensors: Collection[str], voxels: bool) -> Iterator[str]:
+def write_drives(
+    drives: list[tuple[DriveSettings, Rig]], folder: Path, sensors: Collection[str], voxels: bool
+) -> Iterator[str]:
     """Write each drive to `sequences/SEED`, on all cores, yielding the names of those that are whole."""
     with ProcessPoolExecutor(min(usable_cores(), len(drives)), get_context("spawn")) as pool:
         yield from pool.map(_write_one, [(*drive, folder, sensors, voxels) for drive in drives])

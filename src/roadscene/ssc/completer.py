@@ -29,7 +29,11 @@ def grid_for(config: SscConfig) -> Grid:
     def voxels(metres: float, block: int) -> int:
         return block * int(np.ceil(round(metres / VOXEL_SIZE, 6) / block))
 
-    ahead, behind, beside = voxels(config.ahead, _BLOCK), voxels(config.behind, _BLOCK), voxels(config.beside, _BLOCK // 2)
+    ahead, behind, beside = (
+        voxels(config.ahead, _BLOCK),
+        voxels(config.behind, _BLOCK),
+        voxels(config.beside, _BLOCK // 2),
+    )
     return Grid((ahead + behind, 2 * beside, LAYERS), (-behind * VOXEL_SIZE, -beside * VOXEL_SIZE, Grid().origin[2]))
 
 
@@ -52,7 +56,9 @@ class SceneCompleter:
             base_from_model = mounting.base_from_model(base_from_lidar, None if rig.on_road else points)
         elif camera and depth and depth.source.any():
             if rig.on_road:
-                base_from_model = mounting.base_from_model(base_from_left if rig.base_from_lidar is None else base_from_lidar, None)
+                base_from_model = mounting.base_from_model(
+                    base_from_left if rig.base_from_lidar is None else base_from_lidar, None
+                )
             else:
                 base_from_model = mounting.base_from_model(base_from_left, _some_points(depth, camera))
         else:
@@ -68,7 +74,9 @@ class SceneCompleter:
         prediction, outputs = self._model(evidence), tuple(np.empty(self.grid.shape, np.uint8) for _ in range(3))
         thresholds = self._model.thresholds(has_lidar=points is not None)
         measurements = evidence.hits, evidence.crossed, evidence.surfaces
-        self._workers.over_rows(decoding.decide_occupancy, self.grid.shape[0], prediction.logits, thresholds, *measurements, outputs)
+        self._workers.over_rows(
+            decoding.decide_occupancy, self.grid.shape[0], prediction.logits, thresholds, *measurements, outputs
+        )
         labels, confidence, measured = outputs
         occupied = occupied_indices(labels)
         if segmentation and camera:

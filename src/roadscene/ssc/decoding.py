@@ -22,7 +22,14 @@ def occupancy_thresholds(has_lidar: bool) -> Array:
 
 @float_kernel
 def decide_occupancy(
-    first: int, stop: int, logits: Array, thresholds: Array, hits: Array, crossed: Array, surfaces: Array, outputs: tuple[Array, ...]
+    first: int,
+    stop: int,
+    logits: Array,
+    thresholds: Array,
+    hits: Array,
+    crossed: Array,
+    surfaces: Array,
+    outputs: tuple[Array, ...],
 ) -> None:
     """Fill labels (0 or 1), confidence and measured. The network decides only what was not measured."""
     labels, confidence, measured = outputs
@@ -64,7 +71,10 @@ def classify(
     pixel_labels, pixel_confidence = seen
     classes, width = weights.shape[1:]
     # Up to four voxels share a pillar's logits at one height.
-    cached, cached_for = np.empty((features.shape[1], LAYERS, classes), np.float32), np.full((features.shape[1], LAYERS), -1)
+    cached, cached_for = (
+        np.empty((features.shape[1], LAYERS, classes), np.float32),
+        np.full((features.shape[1], LAYERS), -1),
+    )
     for voxel in range(first, stop):
         x, y, z = np.uintp(voxels[voxel, 0]), np.uintp(voxels[voxel, 1]), np.uintp(voxels[voxel, 2])
         i, j = voxels[voxel, 0] // 2, np.uintp(voxels[voxel, 1] // 2)

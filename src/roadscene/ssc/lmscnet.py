@@ -22,7 +22,9 @@ def _conv(inputs: int, outputs: int) -> nn.Conv2d:
 
 
 def _block(inputs: int, outputs: int, pooled: bool = True) -> nn.Sequential:
-    return nn.Sequential(*[nn.MaxPool2d(2)] * pooled, _conv(inputs, outputs), nn.ReLU(), _conv(outputs, outputs), nn.ReLU())
+    return nn.Sequential(
+        *[nn.MaxPool2d(2)] * pooled, _conv(inputs, outputs), nn.ReLU(), _conv(outputs, outputs), nn.ReLU()
+    )
 
 
 class _Head(nn.Module):
@@ -32,7 +34,9 @@ class _Head(nn.Module):
         super().__init__()
         self.conv0 = nn.Conv3d(1, _HEAD_WIDTH, 3, padding=1)
         self.conv1, self.conv2 = (
-            nn.ModuleList(nn.Conv3d(_HEAD_WIDTH, _HEAD_WIDTH, 3, padding=rate, dilation=rate, bias=False) for rate in _DILATIONS)
+            nn.ModuleList(
+                nn.Conv3d(_HEAD_WIDTH, _HEAD_WIDTH, 3, padding=rate, dilation=rate, bias=False) for rate in _DILATIONS
+            )
             for _ in range(2)
         )
         self.bn1, self.bn2 = (nn.ModuleList(nn.BatchNorm3d(_HEAD_WIDTH) for _ in _DILATIONS) for _ in range(2))
@@ -76,7 +80,9 @@ class LmscNet(nn.Module):
             joined = torch.cat([self.deconv1_4(plans[4]), half, self.deconv_1_8__1_2(plans[8])], 1)
             plans[2] = self.conv_out_scale_1_2(self.conv1_2(joined).relu())
         if min(scales) == 1:
-            joined = torch.cat([self.deconv1_2(plans[2]), full, self.deconv_1_4__1_1(plans[4]), self.deconv_1_8__1_1(plans[8])], 1)
+            joined = torch.cat(
+                [self.deconv1_2(plans[2]), full, self.deconv_1_4__1_1(plans[4]), self.deconv_1_8__1_1(plans[8])], 1
+            )
             plans[1] = self.conv1_1(joined).relu()
         return [getattr(self, f"seg_head_1_{scale}")(plans[scale]) for scale in sorted(scales)]
 
@@ -86,7 +92,11 @@ def load_checkpoint(path: Path) -> LmscNet:
     network = LmscNet()
     try:
         checkpoint = torch.load(path, "cpu", weights_only=True)
-        network.load_state_dict({name.removeprefix("module."): value for name, value in checkpoint.get("model", checkpoint).items()})
+        network.load_state_dict(
+            {name.removeprefix("module."): value for name, value in checkpoint.get("model", checkpoint).items()}
+        )
     except Exception as error:  # Damage surfaces as any error of the unpickler
-        raise RoadsceneError(f"{path} is damaged, or is not an LMSCNet checkpoint of plain tensors ({type(error).__name__})") from error
+        raise RoadsceneError(
+            f"{path} is damaged, or is not an LMSCNet checkpoint of plain tensors ({type(error).__name__})"
+        ) from error
     return network.eval()

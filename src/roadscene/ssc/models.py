@@ -34,11 +34,17 @@ class PillarModel:
     def __call__(self, evidence: Evidence) -> Prediction:
         outputs = self._network(evidence.pillars(self._workers)[None])
         width, plan = outputs[-1].shape[-1], (1, *evidence.cover.shape[:2])
-        if [output.shape for output in outputs] != [(*plan, 4 * LAYERS), (*plan, width), (LAYERS, len(VOXEL_CLASSES) - 1, width)]:
+        if [output.shape for output in outputs] != [
+            (*plan, 4 * LAYERS),
+            (*plan, width),
+            (LAYERS, len(VOXEL_CLASSES) - 1, width),
+        ]:
             raise RoadsceneError(f"{self._name} does not give the outputs of a completion model")
 
         def classify(voxels: Array, seen: tuple[Array, Array], support: Array, labels: Array) -> None:
-            self._workers.over_rows(decoding.classify, len(voxels), voxels, outputs[1][0], outputs[2], seen, support, labels)
+            self._workers.over_rows(
+                decoding.classify, len(voxels), voxels, outputs[1][0], outputs[2], seen, support, labels
+            )
 
         return Prediction(outputs[0][0], classify)
 
@@ -52,15 +58,21 @@ class LmscNetModel:
         return np.zeros(LAYERS, np.float32)
 
     def __call__(self, evidence: Evidence) -> Prediction:
-        occupied = np.moveaxis((evidence.hits if evidence.hits.any() else evidence.cover.repeat(2, 0).repeat(2, 1)) > 0, 2, 0)
+        occupied = np.moveaxis(
+            (evidence.hits if evidence.hits.any() else evidence.cover.repeat(2, 0).repeat(2, 1)) > 0, 2, 0
+        )
         logits = self._network(np.ascontiguousarray(occupied[None], np.float32))[0][0]
         margins, (rows, columns, _) = logits[1:].max(axis=0) - logits[0], evidence.cover.shape
 
         def classify(voxels: Array, seen: tuple[Array, Array], support: Array, labels: Array) -> None:
             x, y, z = voxels.T
-            labels[x, y, z] = 1 + (logits[1:, z, x, y].T + support[seen[0]] * (seen[1][:, None] / 255) ** 2).argmax(axis=1)
+            labels[x, y, z] = 1 + (logits[1:, z, x, y].T + support[seen[0]] * (seen[1][:, None] / 255) ** 2).argmax(
+                axis=1
+            )
 
-        return Prediction(margins.reshape(LAYERS, rows, 2, columns, 2).transpose(1, 3, 2, 4, 0).reshape(rows, columns, -1), classify)
+        return Prediction(
+            margins.reshape(LAYERS, rows, 2, columns, 2).transpose(1, 3, 2, 4, 0).reshape(rows, columns, -1), classify
+        )
 
 
 def load_model(config: Config, workers: Workers) -> PillarModel | LmscNetModel:

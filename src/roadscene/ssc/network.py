@@ -21,7 +21,9 @@ class PillarNet(nn.Module):
                 nn.Sequential(nn.BatchNorm2d(a), nn.ReLU(), Residual(separable(a, a))),
                 nn.Sequential(conv(a, b, stride=2), Residual(conv(b, b))),
                 nn.Sequential(conv(b, c, stride=2), Residual(conv(c, c), conv(c, c))),
-                nn.Sequential(conv(c, d, stride=2), Residual(conv(d, d), conv(d, d, dilation=2)), Residual(conv(d, d, dilation=4))),
+                nn.Sequential(
+                    conv(c, d, stride=2), Residual(conv(d, d), conv(d, d, dilation=2)), Residual(conv(d, d, dilation=4))
+                ),
             ]
         )
         self.narrowers = nn.ModuleList([conv(d, c, 1), conv(c, b, 1), conv(b, a, 1)])

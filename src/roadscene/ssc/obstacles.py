@@ -71,7 +71,9 @@ def _limit_slope(ground: Array) -> None:
 
 
 @kernel
-def _judge(occupied: Array, confidence: Array, measured: Array, tops: Array, ground: Array, overhead: float) -> tuple[Array, Array]:
+def _judge(
+    occupied: Array, confidence: Array, measured: Array, tops: Array, ground: Array, overhead: float
+) -> tuple[Array, Array]:
     occupancy = np.full(ground.shape, UNKNOWN, np.int8)
     for x in range(ground.shape[0]):
         for y in range(ground.shape[1]):

@@ -24,7 +24,9 @@ def measure_alignment(left: Array, right: Array) -> Alignment | None:
     left, right, detector = to_grey(left), to_grey(right), cv2.ORB.create(2000)
     if min(left.shape) < 64:
         return None
-    (left_corners, left_codes), (right_corners, right_codes) = (detector.detectAndCompute(side, None) for side in (left, right))
+    (left_corners, left_codes), (right_corners, right_codes) = (
+        detector.detectAndCompute(side, None) for side in (left, right)
+    )
     if min(len(left_corners), len(right_corners)) < _FEWEST_MATCHES:
         return None
     candidates = cv2.BFMatcher(cv2.NORM_HAMMING).knnMatch(left_codes, right_codes, 2)
@@ -52,5 +54,7 @@ class RectificationCheck:
             after = measure_alignment(*rectified)
             self._verdict = before.row_error < 0.7 and (after is None or after.row_error > 2 * before.row_error + 0.5)
             if self._verdict:
-                self._note("The images are used as they are: their rows line up already, and would not after rectifying.")
+                self._note(
+                    "The images are used as they are: their rows line up already, and would not after rectifying."
+                )
         return bool(self._verdict)

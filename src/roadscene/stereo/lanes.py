@@ -96,7 +96,9 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> _Typed:
 def splat(_: Any, value: Any, shape: Any) -> _Typed:
     """Repeat a scalar in every lane."""
     lanes = Lanes(value, BLOCK * shape.count)
-    return lanes(value, shape), lambda context, builder, _, values: _as_vector(context, builder, values[0], value, lanes)
+    return lanes(value, shape), lambda context, builder, _, values: _as_vector(
+        context, builder, values[0], value, lanes
+    )
 
 
 @_intrinsic

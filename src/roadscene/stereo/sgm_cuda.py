@@ -8,12 +8,23 @@ import triton.language as tl
 from roadscene.arrays import Array
 from roadscene.stereo import census, lanes, sgm
 
-RADIUS, GRADIENT_CLIP, GRADIENT_COST_LIMIT = map(tl.constexpr, (census.RADIUS, census.GRADIENT_CLIP, census.GRADIENT_COST_LIMIT))
-LEAD_IN, SUBPIXELS, RIVAL_OFFSET, NO_MARGIN = map(tl.constexpr, (sgm.LEAD_IN, sgm.SUBPIXELS, sgm.RIVAL_OFFSET, sgm.NO_MARGIN))
+RADIUS, GRADIENT_CLIP, GRADIENT_COST_LIMIT = map(
+    tl.constexpr, (census.RADIUS, census.GRADIENT_CLIP, census.GRADIENT_COST_LIMIT)
+)
+LEAD_IN, SUBPIXELS, RIVAL_OFFSET, NO_MARGIN = map(
+    tl.constexpr, (sgm.LEAD_IN, sgm.SUBPIXELS, sgm.RIVAL_OFFSET, sgm.NO_MARGIN)
+)
 _PIXELS = 32
 
 
-def match(left: Array, right: Array, disparities: int, step_penalties: tuple[int, int], jump_penalty: int, device: str = "cuda") -> sgm.Matches:
+def match(
+    left: Array,
+    right: Array,
+    disparities: int,
+    step_penalties: tuple[int, int],
+    jump_penalty: int,
+    device: str = "cuda",
+) -> sgm.Matches:
     """Take and return what `sgm.match` does. It holds three cost volumes of a byte per pixel and disparity."""
     height, width = left.shape
     count, strips = lanes.BLOCK * len(lanes.shape(disparities)), len(sgm.strips(height))
@@ -27,17 +38,33 @@ def match(left: Array, right: Array, disparities: int, step_penalties: tuple[int
 
     wide, narrow = (triton.cdiv(width, 256), height), (triton.cdiv(width, _PIXELS), height)
     _describe[(*wide, 2)](smooth, codes, height, width, BLOCK=256)
-    _aggregate[(2 * height + strips * width,)](smooth, codes, paths, height, width, strips, *step_penalties, jump_penalty, num_warps=1, **sizes)
+    _aggregate[(2 * height + strips * width,)](
+        smooth, codes, paths, height, width, strips, *step_penalties, jump_penalty, num_warps=1, **sizes
+    )
     _pick_left[narrow](paths, best, height, width, disparities, BLOCK=_PIXELS, **sizes)
     _pick_right[narrow](paths, best[1], width, disparities, BLOCK=_PIXELS, **sizes)
-    _refine[wide](codes, paths, best, outputs[:2].view(-1).view(torch.int16), outputs[2], outputs[3], height, width, disparities, count, BLOCK=256)
+    _refine[wide](
+        codes,
+        paths,
+        best,
+        outputs[:2].view(-1).view(torch.int16),
+        outputs[2],
+        outputs[3],
+        height,
+        width,
+        disparities,
+        count,
+        BLOCK=256,
+    )
     found = outputs.cpu().numpy()
     return sgm.Matches(found[:2].reshape(-1).view(np.int16).reshape(height, width), found[2], found[3])
 
 
 @triton.jit
 def _grey(image: tl.tensor, y: tl.tensor, x: tl.tensor, height: int, width: int) -> tl.tensor:
-    return tl.load(image + tl.minimum(tl.maximum(y, 0), height - 1) * width + tl.minimum(tl.maximum(x, 0), width - 1)).to(tl.int32)
+    return tl.load(
+        image + tl.minimum(tl.maximum(y, 0), height - 1) * width + tl.minimum(tl.maximum(x, 0), width - 1)
+    ).to(tl.int32)
 
 
 @triton.jit
@@ -87,7 +114,10 @@ def _aggregate(
     x = tl.where(vertical, (number - 2 * height) % width, leftward * (width - 1))
     y = tl.where(vertical, tl.maximum(first_stored - LEAD_IN, 0), number // 2)
     step_x, step_y = tl.where(vertical, 0, 1 - 2 * leftward), vertical.to(tl.int32)
-    length, penalty = tl.where(vertical, (strip + 1) * height // strips - y, width), tl.where(vertical, row_penalty, column_penalty)
+    length, penalty = (
+        tl.where(vertical, (strip + 1) * height // strips - y, width),
+        tl.where(vertical, row_penalty, column_penalty),
+    )
     paths += tl.where(vertical, 2, leftward).to(tl.int64) * height * width * COUNT
     rights, at = codes + height * width, y * width + x
 
@@ -99,7 +129,9 @@ def _aggregate(
         next_grey, next_left = tl.load(smooth + ahead, more, 0).to(tl.int32), tl.load(codes + ahead, more, 0)
         next_right = tl.load(rights + ahead - d, d <= tl.where(more, x + step_x, -1), 0)
         jump = tl.maximum(16 * jump_penalty // (16 + tl.abs(grey - before)), jump_penalty // 5)
-        neighbour = tl.minimum(tl.gather(path, tl.maximum(d - 1, 0), 0), tl.gather(path, tl.minimum(d + 1, LANES - 1), 0))
+        neighbour = tl.minimum(
+            tl.gather(path, tl.maximum(d - 1, 0), 0), tl.gather(path, tl.minimum(d + 1, LANES - 1), 0)
+        )
         path = _cost(left, right) + tl.minimum(tl.minimum(path, neighbour + penalty) - tl.min(path, 0), jump)
         path = tl.where(d < COUNT, path, 255)
         tl.store(paths + at.to(tl.int64) * COUNT + d, path.to(tl.uint8), d < tl.where(y >= first_stored, COUNT, 0))
@@ -109,13 +141,26 @@ def _aggregate(
 
 @triton.jit
 def _pick_left(
-    paths: tl.tensor, best: tl.tensor, height: int, width: int, disparities: int, COUNT: tl.constexpr, LANES: tl.constexpr, BLOCK: tl.constexpr
+    paths: tl.tensor,
+    best: tl.tensor,
+    height: int,
+    width: int,
+    disparities: int,
+    COUNT: tl.constexpr,
+    LANES: tl.constexpr,
+    BLOCK: tl.constexpr,
 ) -> None:
     """Sum the paths into the first volume, and find each left pixel's winner."""
-    x, y, d = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK), tl.program_id(1).to(tl.int64), tl.arange(0, LANES)[None, :]
+    x, y, d = (
+        tl.program_id(0) * BLOCK + tl.arange(0, BLOCK),
+        tl.program_id(1).to(tl.int64),
+        tl.arange(0, LANES)[None, :],
+    )
     cells, used = paths + (y * width + x)[:, None] * COUNT + d, (x < width)[:, None] & (d < COUNT)
     volume = (0 * y + height) * width * COUNT
-    total = tl.load(cells, used, 0).to(tl.int32) + tl.load(cells + volume, used, 0) + tl.load(cells + 2 * volume, used, 0)
+    total = (
+        tl.load(cells, used, 0).to(tl.int32) + tl.load(cells + volume, used, 0) + tl.load(cells + 2 * volume, used, 0)
+    )
     total = tl.minimum(total, 255)
     tl.store(cells, total.to(tl.uint8), used)
     winner = tl.min(tl.where(d < disparities, total << 16 | d, 1 << 30), 1) & 0xFFFF
@@ -123,7 +168,15 @@ def _pick_left(
 
 
 @triton.jit
-def _pick_right(totals: tl.tensor, best: tl.tensor, width: int, disparities: int, COUNT: tl.constexpr, LANES: tl.constexpr, BLOCK: tl.constexpr) -> None:
+def _pick_right(
+    totals: tl.tensor,
+    best: tl.tensor,
+    width: int,
+    disparities: int,
+    COUNT: tl.constexpr,
+    LANES: tl.constexpr,
+    BLOCK: tl.constexpr,
+) -> None:
     """Read the left pixels' totals in whole rows, each skewed so that a column belongs to one right pixel."""
     start, y = tl.program_id(0) * BLOCK, tl.program_id(1).to(tl.int64)
     x, keys = start + tl.arange(0, BLOCK), tl.full([BLOCK, BLOCK], 1 << 30, tl.int32)
@@ -152,16 +205,28 @@ def _refine(
 ) -> None:
     x = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     at, used = tl.program_id(1) * width + x, x < width
-    d, left, rights = tl.load(best + at, used, 0).to(tl.int32), tl.load(codes + at, used, 0), codes + height * width + at
+    d, left, rights = (
+        tl.load(best + at, used, 0).to(tl.int32),
+        tl.load(codes + at, used, 0),
+        codes + height * width + at,
+    )
     lower = tl.where(d >= RIVAL_OFFSET, d - RIVAL_OFFSET, d + RIVAL_OFFSET)
     upper = tl.where(d + RIVAL_OFFSET < count, d + RIVAL_OFFSET, d - RIVAL_OFFSET)
-    rivals = _cost(left, tl.load(rights - lower, used & (lower <= x), 0)) + _cost(left, tl.load(rights - upper, used & (upper <= x), 0))
-    tl.store(margins + at, (rivals + NO_MARGIN - 2 * _cost(left, tl.load(rights - d, used & (d <= x), 0))).to(tl.uint8), used)
+    rivals = _cost(left, tl.load(rights - lower, used & (lower <= x), 0)) + _cost(
+        left, tl.load(rights - upper, used & (upper <= x), 0)
+    )
+    tl.store(
+        margins + at, (rivals + NO_MARGIN - 2 * _cost(left, tl.load(rights - d, used & (d <= x), 0))).to(tl.uint8), used
+    )
 
     kept = used & (d > 0) & (d < disparities - 1) & (d <= x)
     kept &= tl.abs(tl.load(best + height * width + at - d, kept, 0) - d) <= 1
     cell = totals + at.to(tl.int64) * count + d
-    before, here, after = tl.load(cell - 1, kept, 0).to(tl.int32), tl.load(cell, used, 0).to(tl.int32), tl.load(cell + 1, kept, 0).to(tl.int32)
+    before, here, after = (
+        tl.load(cell - 1, kept, 0).to(tl.int32),
+        tl.load(cell, used, 0).to(tl.int32),
+        tl.load(cell + 1, kept, 0).to(tl.int32),
+    )
     slope = tl.maximum(tl.maximum(before, after) - here, 1)
     refined = d * SUBPIXELS - SUBPIXELS // 2 + ((before - after + slope) * SUBPIXELS + slope) // (2 * slope)
     tl.store(winners + at, tl.where(kept, refined, 0).to(tl.int16), used)

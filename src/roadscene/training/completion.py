@@ -76,7 +76,10 @@ class CompletionLesson:
         entropy = nn.functional.binary_cross_entropy_with_logits(logits, occupied.float(), weights, reduction="sum")
 
         sample, x, y, quarter, z = (occupied & (truth != UNCLASSIFIED)).nonzero(as_tuple=True)
-        class_logits, labels = _class_logits(features, class_weights)[sample, x, y, z], truth[sample, x, y, quarter, z].long() - 1
+        class_logits, labels = (
+            _class_logits(features, class_weights)[sample, x, y, z],
+            truth[sample, x, y, quarter, z].long() - 1,
+        )
         class_entropy = nn.functional.cross_entropy(class_logits, labels, self._class_weights, reduction="sum")
         return entropy / (occupied.sum() + 1) + 0.7 * class_entropy / (self._class_weights[labels].sum() + 1)
 
@@ -101,7 +104,9 @@ def validate_completion(samples: list[list[Array]], predict: Callable[[Array], T
     for pillars, truth in samples:
         score.add(labels := predict(pillars).cpu().numpy().astype(np.uint8), truth)
     grids = [np.where(grid == IGNORE, FREE, grid)[::-1, ::-1, ::-1] for grid in (labels, truth)]
-    picture = VOXEL_COLORS[np.hstack([np.take_along_axis(grid, (grid > 0).argmax(2)[..., None], 2)[..., 0] for grid in grids])]
+    picture = VOXEL_COLORS[
+        np.hstack([np.take_along_axis(grid, (grid > 0).argmax(2)[..., None], 2)[..., 0] for grid in grids])
+    ]
     scores = score.scores()
     return Validation(sum(scores[name] or 0.0 for name in ("iou", "upper_iou", "miou")) / 3, scores, picture)
 

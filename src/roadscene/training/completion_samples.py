@@ -31,8 +31,17 @@ def draw_sample(stretch: Stretch, random: Generator, plain: bool, cameras: bool 
     chances = np.minimum(ahead, 40) ** 2 + 1 if ahead[0] > _SHORT_METRES else np.ones(len(ahead))
     own = int(random.choice(stored) if stored else random.choice(len(ahead), p=chances / chances.sum()))
     scan, grid = stretch.scans[own], Grid()
-    frame = scan.entry.load(("stereo",)).checked(("stereo",)) if cameras and not plain and random.random() < (0.4 if ahead[0] < _SHORT_METRES else 0.9) else scan.frame
-    has_stereo = frame.left is not None and frame.right is not None and frame.rig.has_stereo and frame.rig.left_from_lidar is not None
+    frame = (
+        scan.entry.load(("stereo",)).checked(("stereo",))
+        if cameras and not plain and random.random() < (0.4 if ahead[0] < _SHORT_METRES else 0.9)
+        else scan.frame
+    )
+    has_stereo = (
+        frame.left is not None
+        and frame.right is not None
+        and frame.rig.has_stereo
+        and frame.rig.left_from_lidar is not None
+    )
 
     levelled = mounting.base_from_model(scan.base_from_lidar, None if scan.frame.rig.on_road else scan.points)
     model_from_lidar = invert(levelled) @ scan.base_from_lidar
@@ -45,7 +54,14 @@ def draw_sample(stretch: Stretch, random: Generator, plain: bool, cameras: bool 
         chosen = accumulation.scans_to_accumulate(stretch.travelled, own)
         # Real poses are a little off, which thickens surfaces in the truth. Simulated ones are not.
         errors = {i: np.eye(4) if plain or i == own else _pose_error(random) for i in chosen}
-        others = ((stretch.scans[i].points, stretch.scans[i].labels, model_from_lidar @ stretch.lidar_from(own, i) @ errors[i]) for i in chosen)
+        others = (
+            (
+                stretch.scans[i].points,
+                stretch.scans[i].labels,
+                model_from_lidar @ stretch.lidar_from(own, i) @ errors[i],
+            )
+            for i in chosen
+        )
         truth = accumulation.accumulate(others, grid)
 
     every = 1 if plain else int(random.choice([1, 2, 4, 8], p=[0.66, 0.14, 0.17, 0.03]))

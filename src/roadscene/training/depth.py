@@ -8,11 +8,11 @@ import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 
+from roadscene.colors import color_disparity
 from roadscene.depth.network import SpadedNet
 from roadscene.depth.refinement import ESTIMATE
 from roadscene.models.card import SHIPPED, WEIGHTS, Card, read_card
 from roadscene.models.layers import load_own_state
-from roadscene.colors import color_disparity
 from roadscene.training.depth_samples import COLUMNS, ROWS, draw_sample
 from roadscene.training.lesson import Validation
 from roadscene.training.sample_store import prepare_store
@@ -33,13 +33,18 @@ class DepthLesson:
             self.card = read_card(folder, "depth")
             load_own_state(self.network, folder / WEIGHTS)
         samples, self._held = prepare_store(settings, settings.samples or 300, draw_sample, scratch)
-        self._samples, self._device = [[torch.from_numpy(part).to(device) for part in sample] for sample in samples], device
+        self._samples, self._device = (
+            [[torch.from_numpy(part).to(device) for part in sample] for sample in samples],
+            device,
+        )
 
     def batch(self, random: Generator, size: int) -> Sequence[Tensor]:
         crops = []
         for index in random.integers(len(self._samples), size=size):
             top, left = random.integers([ROWS - _CROP_ROWS, COLUMNS - _CROP_COLUMNS], endpoint=True)
-            crops.append([part[..., top : top + _CROP_ROWS, left : left + _CROP_COLUMNS] for part in self._samples[index]])
+            crops.append(
+                [part[..., top : top + _CROP_ROWS, left : left + _CROP_COLUMNS] for part in self._samples[index]]
+            )
         return [torch.stack(parts) for parts in zip(*crops, strict=True)]
 
     def loss(self, network: nn.Module, batch: Sequence[Tensor]) -> Tensor:
@@ -61,7 +66,12 @@ class DepthLesson:
         for inputs, truth in self._held:
             disparity = self.network(torch.from_numpy(inputs)[None].float().to(self._device))[0][0].cpu().numpy()
             known = (truth > 0) & (inputs[ESTIMATE] > 0)
-            errors.append([np.abs(guess - truth.astype(float))[known].sum() / max(known.sum(), 1) for guess in (disparity, inputs[ESTIMATE])])
+            errors.append(
+                [
+                    np.abs(guess - truth.astype(float))[known].sum() / max(known.sum(), 1)
+                    for guess in (disparity, inputs[ESTIMATE])
+                ]
+            )
         refined, first = np.mean(errors, axis=0).round(4).tolist()
         picture = color_disparity(np.vstack([inputs[ESTIMATE], disparity, truth]).astype(np.float32))
         return Validation(-refined, {"mean_error_pixels": refined, "before_refining": first}, picture)

@@ -43,10 +43,14 @@ def draw_sample(stretch: Stretch, random: Generator, plain: bool) -> tuple[Array
         assert frame.scan is not None and rig.left and rig.left_from_lidar is not None
         points = usable_points(frame.scan, rig, VehicleConfig())
         if not plain:
-            points = keep_beams(points, int(random.choice([1, 2, 4, 8], p=[0.5, 0.2, 0.2, 0.1])), int(random.integers(8)))
+            points = keep_beams(
+                points, int(random.choice([1, 2, 4, 8], p=[0.5, 0.2, 0.2, 0.1])), int(random.integers(8))
+            )
             points = points[random.random(len(points)) < min(random.uniform(0.05, 3), 1)]
         projected = project(points, rig.left, rig.left_from_lidar)
-        inputs = refinement.encode_fused(shown, fusion.fuse(projected, disparity, rig, Workers(1)), projected, disparity, rig)
+        inputs = refinement.encode_fused(
+            shown, fusion.fuse(projected, disparity, rig, Workers(1)), projected, disparity, rig
+        )
         if rig.has_stereo:
             truth = np.where(truth > 0, truth - rig.depth_from_disparity[1], 0)
     else:
@@ -84,7 +88,9 @@ def _frame_with_truth(stretch: Stretch, random: Generator) -> tuple[Frame, Array
 
 def _rescaled(left: Array, right: Array, truth: Array, factor: float) -> tuple[Array, Array, Array]:
     size = max(round(left.shape[1] * factor), 1), max(round(left.shape[0] * factor), 1)
-    disparity = cv2.resize(truth.astype(np.float32), size, interpolation=cv2.INTER_NEAREST_EXACT) * size[0] / left.shape[1]
+    disparity = (
+        cv2.resize(truth.astype(np.float32), size, interpolation=cv2.INTER_NEAREST_EXACT) * size[0] / left.shape[1]
+    )
     return cv2.resize(left, size), cv2.resize(right, size), disparity
 
 

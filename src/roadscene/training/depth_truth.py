@@ -28,6 +28,8 @@ def accumulated_inverse_depth(stretch: Stretch, own: int, frame: Frame) -> Array
     matched = np.where(disparity > 0, (disparity - offset) / scale, 0)
     truth[matched > 1.25 * truth + 1 / scale] = 0
     for other in sorted(range(len(stretch.scans)), key=lambda other: abs(other - own))[1 : 2 * _NEIGHBOURS + 1]:
-        more = project(stretch.scans[other].points, camera, left_from_lidar @ stretch.lidar_from(own, other)).as_map(camera)
+        more = project(stretch.scans[other].points, camera, left_from_lidar @ stretch.lidar_from(own, other)).as_map(
+            camera
+        )
         truth = np.where((truth == 0) & (np.abs(more - matched) < 0.04 * more + 1 / scale) & (matched > 0), more, truth)
     return truth

@@ -47,7 +47,9 @@ class Stretch:
         frames = [(entry, entry.load(("lidar",))) for entry in self.entries]
         with_scans = [(entry, frame, frame.scan) for entry, frame in frames if frame.scan is not None]
         if not with_scans:
-            raise RoadsceneError(f"{self.source.recording.path} has no lidar scans, which this task takes its truth from")
+            raise RoadsceneError(
+                f"{self.source.recording.path} has no lidar scans, which this task takes its truth from"
+            )
         odometry = LidarOdometry() if any(frame.odom_from_base is None for _, frame, _ in with_scans) else None
         scans = []
         for entry, frame, scan in with_scans:

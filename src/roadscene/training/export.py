@@ -25,7 +25,9 @@ _HALVED_FROM = 1024  # Smaller tensors keep their precision: they cost little, a
 def write_model(network: nn.Module, card: Card, folder: Path) -> None:
     """Write the weights for further training, the ONNX file to run, and last the card."""
     network = network.cpu().eval()
-    state = {name: value.half() if value.numel() >= _HALVED_FROM else value for name, value in own_state(network).items()}
+    state = {
+        name: value.half() if value.numel() >= _HALVED_FROM else value for name, value in own_state(network).items()
+    }
     write_whole(folder / WEIGHTS, save({name: value.contiguous() for name, value in state.items()}))
     if card.architecture != "dinov2":
         write_whole(folder / ONNX, to_onnx(network, card).SerializeToString())
@@ -49,7 +51,9 @@ def to_onnx(network: nn.Module, card: Card) -> onnx.ModelProto:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         shapes = (dict.fromkeys(axes, torch.export.Dim.DYNAMIC),)
-        program = torch.onnx.export(network, (example,), dynamic_shapes=shapes, dynamo=True, opset_version=18, verbose=False)
+        program = torch.onnx.export(
+            network, (example,), dynamic_shapes=shapes, dynamo=True, opset_version=18, verbose=False
+        )
     assert program
     return _compact(program.model_proto)
 

@@ -30,7 +30,9 @@ def add_weather(image: Array, labels: Array, random: Generator) -> Array:
     height, width = labels.shape
     camera = Camera(1.1 * width, 1.1 * width, width / 2, height / 2, width, height)
     foggy = random.random() < 0.6
-    weather = Weather(fog=np.exp(random.uniform(np.log(45), np.log(500)))) if foggy else Weather(rain=random.uniform(20, 200))
+    weather = (
+        Weather(fog=np.exp(random.uniform(np.log(45), np.log(500)))) if foggy else Weather(rain=random.uniform(20, 200))
+    )
     somewhere = pose(random.uniform(0, 800, 3)) @ BODY_FROM_OPTICAL
     return weather.on_images([(image, guess_depth(labels, camera))], camera, 0, somewhere, random)[0]
 

@@ -61,13 +61,17 @@ class LmscNetLesson:
         losses = []
         for scale, logits in zip(SCALES, network(batch[0].float(), SCALES), strict=True):
             target = majority_vote(batch[1], scale).long()
-            total = nn.functional.cross_entropy(logits, target, self._class_weights, ignore_index=IGNORE, reduction="sum")
+            total = nn.functional.cross_entropy(
+                logits, target, self._class_weights, ignore_index=IGNORE, reduction="sum"
+            )
             losses.append(total / (self._class_weights[target[target != IGNORE]].sum() + 1e-3))
         return torch.stack(losses).mean()
 
     def validate(self) -> Validation | None:
         def predict(pillars: Array) -> Tensor:
-            logits: Tensor = self.network(torch.from_numpy(_occupancy(pillars)).permute(2, 0, 1)[None].float().to(self._device))[0]
+            logits: Tensor = self.network(
+                torch.from_numpy(_occupancy(pillars)).permute(2, 0, 1)[None].float().to(self._device)
+            )[0]
             return logits[0].argmax(0).permute(1, 2, 0)
 
         return validate_completion(self._held, predict)

@@ -31,7 +31,11 @@ _SETTINGS, _SAMPLES, _CHECKPOINTS = "training.json", "samples", "checkpoints"
 
 
 def train(
-    settings: TrainSettings, out: Path, command: str = "", overwrite: bool = False, report: Callable[[float], None] = lambda _: None
+    settings: TrainSettings,
+    out: Path,
+    command: str = "",
+    overwrite: bool = False,
+    report: Callable[[float], None] = lambda _: None,
 ) -> Card:
     """Train, or go on with the run that `out` holds if that had the same settings. `report` gets the share done."""
     with process_group(settings.device) as device:
@@ -39,12 +43,16 @@ def train(
             _claim(out, settings, overwrite)
         _wait_for_others()
         torch.manual_seed(settings.seed)  # type: ignore[no-untyped-call]
-        lesson = _LESSONS[settings.architecture if settings.task == "ssc" else settings.task](settings, out / _SAMPLES, device)
+        lesson = _LESSONS[settings.architecture if settings.task == "ssc" else settings.task](
+            settings, out / _SAMPLES, device
+        )
         progress = fit(lesson, settings, out, device, report)
         _wait_for_others()
     card = lesson.card.model_copy(
         update={
-            "training_data": tuple(dict.fromkeys((*lesson.card.training_data, *(path.resolve().name for path in settings.inputs)))),
+            "training_data": tuple(
+                dict.fromkeys((*lesson.card.training_data, *(path.resolve().name for path in settings.inputs)))
+            ),
             "command": " && ".join(filter(None, (lesson.card.command, command))),
             "licence": lesson.card.licence or "Subject to the licences of its training data.",
             "scores": {"validation": progress.best_scores} if progress.best_scores else {},
@@ -71,7 +79,9 @@ def _claim(out: Path, settings: TrainSettings, overwrite: bool) -> None:
         claim_folder(out, overwrite)
     elif (out / _CHECKPOINTS).exists() and not overwrite:
         changed = ", ".join(name for name in wanted if earlier.get(name) != wanted[name])
-        raise RoadsceneError(f"{out} holds a run with other settings ({changed}); choose another --out, or add --overwrite")
+        raise RoadsceneError(
+            f"{out} holds a run with other settings ({changed}); choose another --out, or add --overwrite"
+        )
     for name in (_SAMPLES, _CHECKPOINTS) if earlier else ():
         shutil.rmtree(out / name, ignore_errors=True)
     write_whole(out / _SETTINGS, json.dumps(wanted, indent=2))

@@ -22,7 +22,9 @@ _PER_JOB = 40
 _VALIDATED = 48
 
 
-def prepare_store(settings: TrainSettings, count: int, draw: Draw, folder: Path) -> tuple[list[list[Array]], list[list[Array]]]:
+def prepare_store(
+    settings: TrainSettings, count: int, draw: Draw, folder: Path
+) -> tuple[list[list[Array]], list[list[Array]]]:
     """Return the training and the validation samples, each a list of arrays. Inputs get their shares of `count`."""
     sources = open_sources(settings)
     sizes = dict.fromkeys([VALIDATION, *range(len(settings.inputs))], 0)
@@ -60,5 +62,7 @@ def prepare_store(settings: TrainSettings, count: int, draw: Draw, folder: Path)
         parts = [np.load(path, mmap_mode="c") for path in paths]
         (validation if group == VALIDATION else training).extend(list(sample) for sample in zip(*parts, strict=True))
     if barren := [str(path) for group, path in enumerate(settings.inputs) if not fruitful.get(group, True)]:
-        raise RoadsceneError(f"{', '.join(barren)} has no frame with the sensors and the truth that {settings.task} needs")
+        raise RoadsceneError(
+            f"{', '.join(barren)} has no frame with the sensors and the truth that {settings.task} needs"
+        )
     return training, validation

@@ -28,7 +28,10 @@ from roadscene.training.teacher import Teacher
 
 DEPTHS = ("true", "thesis", "fast")
 _CROPS = {"mobilenet": (512, 256), "dinov2": (560, 336)}
-_PASTED = [IMAGE_CLASSES.index(name) for name in ("traffic light", "traffic sign", "person", "rider", "truck", "bus", "train", "motorcycle", "bicycle")]
+_PASTED = [
+    IMAGE_CLASSES.index(name)
+    for name in ("traffic light", "traffic sign", "person", "rider", "truck", "bus", "train", "motorcycle", "bicycle")
+]
 _MOST_VALIDATED = 200
 
 
@@ -40,10 +43,14 @@ class SegmentationLesson:
         self.card, self.network = _starting_point(settings, class_names(sources))
         self.learning_rate = (1e-3 if self.card.architecture == "dinov2" else 2e-3) / (4 if settings.start_from else 1)
         self._device, self._crop_size = device, _CROPS[self.card.architecture]
-        self._depths = () if "depth" not in self.card.inputs else DEPTHS if settings.depth == "either" else (settings.depth,)
+        self._depths = (
+            () if "depth" not in self.card.inputs else DEPTHS if settings.depth == "either" else (settings.depth,)
+        )
         teacher = Teacher(settings.teacher, device) if settings.teacher else None
         samples = prepare_samples(sources, self.card.classes, self._depths, teacher, scratch)
-        self._groups = [[sample for sample in samples if sample.group == group] for group in range(len(settings.inputs))]
+        self._groups = [
+            [sample for sample in samples if sample.group == group] for group in range(len(settings.inputs))
+        ]
         for path, group in zip(settings.inputs, self._groups, strict=True):
             if not any(sample.areas[:IGNORE].any() for sample in group):
                 raise RoadsceneError(f"{path} has no labelled image; add masks, or label it with --teacher accurate")
@@ -51,9 +58,13 @@ class SegmentationLesson:
         self.depths_in_use: tuple[str, ...] = self._depths
         self._shares = settings.shares([len(group) for group in self._groups])
         self._areas = [np.array([sample.areas[: len(self.card.classes)] for sample in group]) for group in self._groups]
-        frequency = sum(share * areas.sum(0) / areas.sum() for share, areas in zip(self._shares, self._areas, strict=True))
+        frequency = sum(
+            share * areas.sum(0) / areas.sum() for share, areas in zip(self._shares, self._areas, strict=True)
+        )
         self._class_weights = torch.tensor((frequency + 0.005) ** -0.2, dtype=torch.float32, device=device)
-        self._factors, self._offsets = (torch.from_numpy(part).to(device)[:, None, None] for part in inputs.scaling(self.card))
+        self._factors, self._offsets = (
+            torch.from_numpy(part).to(device)[:, None, None] for part in inputs.scaling(self.card)
+        )
 
     def _draw(self, random: Generator, among: Sequence[int] | None) -> tuple[Array, Array]:
         """Crop a random image, or one around one of these classes, so that rare ones are seen often enough."""
@@ -76,7 +87,9 @@ class SegmentationLesson:
                 colour[pasted], maps[pasted] = donor[pasted], donor_maps[pasted]
             planes = []
             if "rgb" in self.card.inputs:
-                planes.append(other_camera(add_weather(colour, maps[..., 0], random) if random.random() < 0.1 else colour, random))
+                planes.append(
+                    other_camera(add_weather(colour, maps[..., 0], random) if random.random() < 0.1 else colour, random)
+                )
             if self._depths:
                 planes.append(maps[..., [1 + self._depth_plane(int(random.integers(len(DEPTHS))))]])
             images.append(planes[0] if len(planes) == 1 else np.dstack(planes))
@@ -93,10 +106,14 @@ class SegmentationLesson:
     def loss(self, network: nn.Module, batch: Sequence[Tensor]) -> Tensor:
         """Cross entropy, and a soft IoU per class, which is what the model is scored by."""
         images, labels = batch
-        log_probabilities = nn.functional.interpolate(self._logits(network, images), labels.shape[1:], mode="bilinear").log_softmax(1)
+        log_probabilities = nn.functional.interpolate(
+            self._logits(network, images), labels.shape[1:], mode="bilinear"
+        ).log_softmax(1)
         truth = labels[:, None] == torch.arange(len(self.card.classes), device=labels.device)[:, None, None]
         true_area, probabilities = truth.sum((0, 2, 3)), log_probabilities.exp() * (labels != IGNORE)[:, None]
-        entropy = -((log_probabilities * truth).sum((0, 2, 3)) * self._class_weights).sum() / ((true_area * self._class_weights).sum() + 1)
+        entropy = -((log_probabilities * truth).sum((0, 2, 3)) * self._class_weights).sum() / (
+            (true_area * self._class_weights).sum() + 1
+        )
         both = (probabilities * truth).sum((0, 2, 3))
         missed = 1 - both / (true_area + probabilities.sum((0, 2, 3)) - both + 1)
         return entropy + 0.7 * (missed * (true_area > 0)).sum() / ((true_area > 0).sum() + 1)
@@ -118,7 +135,13 @@ class SegmentationLesson:
         size = inputs.working_size(self.card, width, height)
         used = [inputs.resize(np.ascontiguousarray(planes[..., :LABELS]), size)] if "rgb" in self.card.inputs else []
         if self._depths:
-            used.append(cv2.resize(np.ascontiguousarray(planes[..., LABELS + 1 + self._depth_plane(number)]), size, interpolation=cv2.INTER_NEAREST))
+            used.append(
+                cv2.resize(
+                    np.ascontiguousarray(planes[..., LABELS + 1 + self._depth_plane(number)]),
+                    size,
+                    interpolation=cv2.INTER_NEAREST,
+                )
+            )
         logits = self._logits(self.network, torch.from_numpy(np.dstack(used))[None].to(self._device))
         return decode(logits[0].cpu().numpy(), width, height).labels
 
@@ -139,7 +162,9 @@ def _starting_point(settings: TrainSettings, classes: tuple[str, ...]) -> tuple[
         card = Card(task="segmentation", architecture="dinov2", classes=classes, pixels=600_000, stride=14)
         return card, build_network(card)
     channels = {"rgb": ("rgb",), "depth": ("depth",), "rgbd": ("rgb", "depth")}[settings.channels]
-    card = Card.model_validate({"task": "segmentation", "architecture": "mobilenet", "classes": classes, "inputs": channels})
+    card = Card.model_validate(
+        {"task": "segmentation", "architecture": "mobilenet", "classes": classes, "inputs": channels}
+    )
     network = MobileNetDeepLab(inputs.channel_count(card), len(classes))
     network.load_pretrained()
     return card, network

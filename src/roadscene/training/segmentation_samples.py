@@ -75,7 +75,9 @@ def class_names(sources: list[Source]) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _planes(frame: Frame, image: Array, names: tuple[str, ...], depths: tuple[str, ...], teacher: Teacher | None) -> Array:
+def _planes(
+    frame: Frame, image: Array, names: tuple[str, ...], depths: tuple[str, ...], teacher: Teacher | None
+) -> Array:
     factor = min(np.sqrt(_LARGEST_AREA / (image.shape[0] * image.shape[1])), 1)
     size = max(round(image.shape[1] * factor), 1), max(round(image.shape[0] * factor), 1)
     resized = inputs.resize(image, size)
@@ -123,7 +125,10 @@ def crop(sample: Sample, size: tuple[int, int], area: int, label: int | None, ra
     width, height = np.clip(np.round(np.array(cut.shape[1::-1]) * scale).astype(int), 1, size).tolist()
     colour, maps = np.empty((*cut.shape[:2], 3), np.uint8), np.empty((*cut.shape[:2], cut.shape[2] - LABELS), np.uint8)
     cv2.mixChannels([cut], [colour, maps], np.repeat(np.arange(cut.shape[2]), 2).tolist())
-    colour, maps = inputs.resize(colour, (width, height)), cv2.resize(maps, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+    colour, maps = (
+        inputs.resize(colour, (width, height)),
+        cv2.resize(maps, (width, height), interpolation=cv2.INTER_NEAREST_EXACT),
+    )
     margins = 0, size[1] - height, 0, size[0] - width
     colour = cv2.copyMakeBorder(colour, *margins, cv2.BORDER_CONSTANT)
     maps = cv2.copyMakeBorder(maps, *margins, cv2.BORDER_CONSTANT, value=(IGNORE, 0, 0, 0))

@@ -10,7 +10,6 @@ from roadscene.arrays import Array
 from roadscene.config import Section
 from roadscene.errors import RoadsceneError
 
-
 UNLIMITED_STEPS = 10**9
 
 

@@ -28,7 +28,9 @@ class Source:
 
 def open_sources(settings: TrainSettings) -> list[Source]:
     """Of a folder of several recordings, whole ones are held out: the last, or the publisher's validation set."""
-    sources = [Source(found, VALIDATION, 0) for path in settings.validation for found in open_recordings(path, settings.rig)]
+    sources = [
+        Source(found, VALIDATION, 0) for path in settings.validation for found in open_recordings(path, settings.rig)
+    ]
     holdout = 0 if sources else settings.holdout
     for group, path in enumerate(settings.inputs):
         split = path / "leftImg8bit"
@@ -36,7 +38,9 @@ def open_sources(settings: TrainSettings) -> list[Source]:
             training, held = (open_recordings(split / name, settings.rig) for name in ("train", "val"))
         else:
             training, held = _split(open_recordings(path, settings.rig), holdout)
-        sources += [Source(recording, group, holdout if len(training) == 1 and not held else 0) for recording in training]
+        sources += [
+            Source(recording, group, holdout if len(training) == 1 and not held else 0) for recording in training
+        ]
         sources += [Source(recording, VALIDATION, 0) for recording in held if holdout]
     return sources
 

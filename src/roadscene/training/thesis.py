@@ -32,10 +32,20 @@ def reproduce(settings: TrainSettings, out: Path, overwrite: bool, report: Calla
             if not lesson.held_out:
                 raise RoadsceneError("no frame is held out to test on; give --validation, or a larger --holdout")
             lesson.depths_in_use = DEPTHS if trained_on == "either" else (trained_on,)
-            fit(lesson, settings, out / trained_on, device, lambda share, done=number: report((done + share) / len(rows)))  # type: ignore[misc]
+            fit(
+                lesson,
+                settings,
+                out / trained_on,
+                device,
+                lambda share, done=number: report((done + share) / len(rows)),
+            )  # type: ignore[misc]
             table[trained_on] = {tested_on: _score(lesson, tested_on) for tested_on in DEPTHS}
             if rank() == 0:
-                write_model(lesson.network, lesson.card.model_copy(update={"scores": {"miou": table[trained_on]}}), out / trained_on)
+                write_model(
+                    lesson.network,
+                    lesson.card.model_copy(update={"scores": {"miou": table[trained_on]}}),
+                    out / trained_on,
+                )
     if rank() == 0:
         write_whole(out / "table.json", json.dumps({"format_version": 1, "miou": table}, indent=2))
         write_whole(out / "table.md", as_markdown(table))

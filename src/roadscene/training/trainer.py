@@ -69,7 +69,9 @@ class _Batches(Dataset[Sequence[Tensor]]):
         return self._lesson.batch(np.random.default_rng([self._settings.seed, rank(), step]), self._settings.batch_size)
 
 
-def fit(lesson: Lesson, settings: TrainSettings, out: Path, device: torch.device, report: Callable[[float], None]) -> Progress:
+def fit(
+    lesson: Lesson, settings: TrainSettings, out: Path, device: torch.device, report: Callable[[float], None]
+) -> Progress:
     """Train from the last checkpoint in `out`, if any. The network ends with the best weights, or the last if unvalidated."""
     on_gpu = device.type == "cuda"
     torch.backends.cudnn.benchmark = True
@@ -79,7 +81,10 @@ def fit(lesson: Lesson, settings: TrainSettings, out: Path, device: torch.device
             layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
     peak_rate = settings.learning_rate or lesson.learning_rate
-    groups = [{"params": [p for p in parameters if (p.ndim > 1) == decays], "weight_decay": 0.03 * decays} for decays in (True, False)]
+    groups = [
+        {"params": [p for p in parameters if (p.ndim > 1) == decays], "weight_decay": 0.03 * decays}
+        for decays in (True, False)
+    ]
     optimizer = torch.optim.AdamW(groups, peak_rate, fused=on_gpu)
     progress = _restore(out / LAST, network, optimizer)
     shared = nn.parallel.DistributedDataParallel(network) if distributed.is_initialized() else network
@@ -99,7 +104,9 @@ def fit(lesson: Lesson, settings: TrainSettings, out: Path, device: torch.device
         if (share := progress.share(settings)) >= 1:
             break
         for group in optimizer.param_groups:
-            group["lr"] = peak_rate * min((share + 1 / settings.steps) / _WARM_UP, 1) * (1 + math.cos(math.pi * share)) / 2
+            group["lr"] = (
+                peak_rate * min((share + 1 / settings.steps) / _WARM_UP, 1) * (1 + math.cos(math.pi * share)) / 2
+            )
         torch.manual_seed(int(np.random.SeedSequence([settings.seed, rank(), progress.step]).generate_state(1)[0]))  # type: ignore[no-untyped-call]
         with torch.autocast(device.type, torch.bfloat16, enabled=on_gpu):
             loss = lesson.loss(shared.train(), [part.to(device, non_blocking=True) for part in batch])
@@ -116,7 +123,13 @@ def fit(lesson: Lesson, settings: TrainSettings, out: Path, device: torch.device
                 board.add_scalar("loss", loss.item(), progress.step)
         if saving and board:
             _checkpoint(lesson, optimizer, progress, out, board)
-            log.info("Step %d, %.0f s: loss %.3f, best score %s", progress.step, progress.seconds, loss.item(), progress.best_score)
+            log.info(
+                "Step %d, %.0f s: loss %.3f, best score %s",
+                progress.step,
+                progress.seconds,
+                loss.item(),
+                progress.best_score,
+            )
         report(min(progress.share(settings), 1))
 
     if board:
@@ -138,7 +151,9 @@ def _agreed(seconds: float, device: torch.device) -> float:
     return clock.item()
 
 
-def _checkpoint(lesson: Lesson, optimizer: torch.optim.Optimizer, progress: Progress, out: Path, board: SummaryWriter) -> None:
+def _checkpoint(
+    lesson: Lesson, optimizer: torch.optim.Optimizer, progress: Progress, out: Path, board: SummaryWriter
+) -> None:
     names = [LAST]
     lesson.network.eval()
     with torch.no_grad():

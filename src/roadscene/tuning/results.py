@@ -18,7 +18,11 @@ CONFIG = "config.yaml"
 
 def write_config(path: Path, config: Config, stereo: StereoConfig) -> None:
     """Keep the settings that the search started from, so that the file can replace the one given."""
-    values = {"format_version": config.format_version} | config.model_dump(exclude_defaults=True) | {"stereo": stereo.model_dump()}
+    values = (
+        {"format_version": config.format_version}
+        | config.model_dump(exclude_defaults=True)
+        | {"stereo": stereo.model_dump()}
+    )
     write_whole(path, yaml.safe_dump({"/**": {"ros__parameters": values}}, sort_keys=False))
 
 
@@ -44,7 +48,13 @@ def write_search(out: Path, config: Config, pairs: list[Pair], best: Trial, tria
         | {"weighted_mae": trial.weighted(trial.errors), "weighted_mse": trial.weighted(trial.squared_errors)}
         for trial in ranked
     ]
-    found = {"format_version": 1, "frames": len(pairs), "error_unit": unit, "ranges": range_table(pairs), "trials": rows}
+    found = {
+        "format_version": 1,
+        "frames": len(pairs),
+        "error_unit": unit,
+        "ranges": range_table(pairs),
+        "trials": rows,
+    }
     write_whole(out / "search.json", json.dumps(found, indent=2))
     write_whole(out / "search.png", figure_png(_box_plots(ranked, best, unit)))
     write_config(out / CONFIG, config, best.settings)

@@ -20,7 +20,12 @@ from roadscene.stereo import StereoMatcher
 
 # `min_margin` is not searched: it keeps the sky empty, and no truth covers the sky.
 CANDIDATES = {
-    "fast": {"column_penalty": (10, 14, 20, 28, 40), "row_penalty": (4, 8, 14, 20), "jump_penalty": (60, 85, 110, 140, 180), "speckle_size": (50, 100, 200, 400)},
+    "fast": {
+        "column_penalty": (10, 14, 20, 28, 40),
+        "row_penalty": (4, 8, 14, 20),
+        "jump_penalty": (60, 85, 110, 140, 180),
+        "speckle_size": (50, 100, 200, 400),
+    },
     "opencv": {"block_size": (3, 5, 7, 9, 11, 13), "speckle_size": (50, 100, 200, 400)},
     "thesis": {"block_size": (5, 7, 9, 11, 13, 15), "disparities": (96, 112, 128, 144, 160, 176, 192)},
 }
@@ -69,7 +74,11 @@ def load_pairs(recording: Recording, config: Config, most: int) -> list[Pair]:
             continue
         try:
             frame = entry.load().checked(SENSORS)
-            if frame.left is not None and frame.right is not None and (truth := _true_disparity(frame, config)) is not None:
+            if (
+                frame.left is not None
+                and frame.right is not None
+                and (truth := _true_disparity(frame, config)) is not None
+            ):
                 if truth.shape != frame.left.shape[:2]:
                     raise BadFrameError("its truth is not of the image's size")
                 pairs += [Pair(to_grey(frame.left), to_grey(frame.right), truth, frame.rig)] * bool(truth.any())
@@ -77,7 +86,9 @@ def load_pairs(recording: Recording, config: Config, most: int) -> list[Pair]:
             recording.skip(entry.name, str(error))
     recording.report_skipped()
     if not pairs:
-        raise RoadsceneError(f"{recording.path} has no stereo pair with true disparity, true depth or a calibrated lidar")
+        raise RoadsceneError(
+            f"{recording.path} has no stereo pair with true disparity, true depth or a calibrated lidar"
+        )
     return pairs[:most]
 
 
@@ -97,21 +108,27 @@ def try_settings(settings: StereoConfig, pairs: list[Pair], threads: int = 0) ->
     for pair in pairs:
         disparity = matcher(pair.left, pair.right).pixels
         score.add(disparity, pair.truth)
-        guess, truth = map(pair.rig.to_depth, (disparity, pair.truth)) if pair.rig.has_stereo else (disparity, pair.truth)
+        guess, truth = (
+            map(pair.rig.to_depth, (disparity, pair.truth)) if pair.rig.has_stereo else (disparity, pair.truth)
+        )
         errors = np.abs(guess - truth)[(guess > 0) & (truth > 0)].astype(float)
         count = max(len(errors), 1)
         rows.append((errors.sum() / count, (errors**2).sum() / count, len(errors) / max(np.count_nonzero(truth), 1)))
     return Trial(settings, score.scores()["d1"], *np.transpose(rows).tolist())
 
 
-def search(start: StereoConfig, pairs: list[Pair], threads: int, report: Callable[[float], None]) -> tuple[Trial, list[Trial]]:
+def search(
+    start: StereoConfig, pairs: list[Pair], threads: int, report: Callable[[float], None]
+) -> tuple[Trial, list[Trial]]:
     """Change one setting at a time, and keep what lowers D1. Returns the best trial, and all of them, `start` first.
 
     The range is widened to what the frames need, and never narrowed: nearer things may come than they show.
     """
     trials = {start: try_settings(start, pairs, threads)}
     needed = min(max(start.disparities, *(pair.needed_range for pair in pairs)), _LARGEST_RANGE)
-    steps = [("disparities", needed)] + _ROUNDS * [(name, value) for name, values in CANDIDATES[start.matcher].items() for value in values]
+    steps = [("disparities", needed)] + _ROUNDS * [
+        (name, value) for name, values in CANDIDATES[start.matcher].items() for value in values
+    ]
     best = trials[start]
     for done, (name, value) in enumerate(steps):
         if (settings := best.settings.model_copy(update={name: value})) not in trials:

@@ -48,7 +48,9 @@ class Weather(Section):
         images = []
         for (image, depth), offset in zip(views, (0, baseline), strict=False):
             world_from_camera = world_from_left @ pose((offset, 0, 0))
-            seen = haze.add_haze(to_rgb(image), depth, camera, world_from_camera, self.extinction, self.unevenness, light)
+            seen = haze.add_haze(
+                to_rgb(image), depth, camera, world_from_camera, self.extinction, self.unevenness, light
+            )
             if drops:
                 seen = rain.add_streaks(seen, depth, camera, pose((-offset, 0, 0)), drops, rain.drop_light(left, light))
             images.append(seen if image.ndim == 3 else to_grey(seen))

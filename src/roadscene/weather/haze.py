@@ -60,7 +60,9 @@ def _mean_density(rays: Array, origin: Array, slice_depth: float, unevenness: fl
             for step in range(_SLICES):
                 along = (step + 0.5) * slice_depth
                 at = origin[0] + along * x, origin[1] + along * y, origin[2] + along * z
-                total += 1 + unevenness * value_noise(at[0] / _PATCH_METRES, at[1] / _PATCH_METRES, at[2] / _PATCH_METRES)
+                total += 1 + unevenness * value_noise(
+                    at[0] / _PATCH_METRES, at[1] / _PATCH_METRES, at[2] / _PATCH_METRES
+                )
                 density[row, column, step] = total / (step + 1) * np.sqrt(x * x + y * y + z * z)
     return density
 

@@ -54,9 +54,13 @@ def sample_drops(rate: float, camera: Camera, baseline: float, exposure: float, 
     density, spread = drops_per_cubic_metre(rate), (right - left) * (bottom - top)
     reach = min(1.5e-3 * camera.fx / _THINNEST_PIXELS, np.cbrt(3 * _MOST_DROPS / max(density * spread, 1e-9)))
     # The right camera also sees a slab, as wide as the baseline, beside the left camera's pyramid.
-    inside, beside = random.poisson(density * np.array([spread * reach**3 / 3, baseline * (bottom - top) * reach**2 / 2]))
+    inside, beside = random.poisson(
+        density * np.array([spread * reach**3 / 3, baseline * (bottom - top) * reach**2 / 2])
+    )
     z = reach * np.concatenate([np.cbrt(random.random(inside)), np.sqrt(random.random(beside))])
-    x = np.concatenate([random.uniform(left, right, inside) * z[:inside], right * z[inside:] + baseline * random.random(beside)])
+    x = np.concatenate(
+        [random.uniform(left, right, inside) * z[:inside], right * z[inside:] + baseline * random.random(beside)]
+    )
     millimetres = np.minimum(_SMALLEST_MM + random.exponential(1 / _size_slope(rate), len(z)), _LARGEST_MM)
     seen = (z > _NEAREST) & (millimetres * 1e-3 * camera.fx / z > _THINNEST_PIXELS)
     starts = np.column_stack([x, random.uniform(top, bottom, len(z)) * z, z])[seen]
@@ -72,7 +76,9 @@ def drop_light(image: Array, sky: Array) -> Array:
     return light
 
 
-def add_streaks(image: Array, depth: Array, camera: Camera, camera_from_left: Array, drops: Drops, light: Array) -> Array:
+def add_streaks(
+    image: Array, depth: Array, camera: Camera, camera_from_left: Array, drops: Drops, light: Array
+) -> Array:
     starts, ends = (transform_points(camera_from_left, points) for points in (drops.starts, drops.ends))
     cover = cv2.GaussianBlur(_coverage(starts, ends, drops.diameters, depth, camera.intrinsics), (3, 1), 0.6)
     return _blend(image, cover, light)

@@ -7,11 +7,11 @@ import time
 
 import numpy as np
 import pytest
-from support.bags import assert_same_frames, records_of, write_mcap
-from support.commands import command, refusal, roadscene
 
 from roadscene import open_recording, read_voxels
 from roadscene.formats import read_map, read_values, write_map, write_png
+from support.bags import assert_same_frames, records_of, write_mcap
+from support.commands import command, refusal, roadscene
 
 
 def summary(out):
@@ -24,18 +24,25 @@ def test_writes_the_documented_files_with_the_pipelines_results(drive_folder, pi
         result = pipeline(frame)
         assert read_values(tmp_path / f"disparity/{frame.name}.png").dtype == np.uint16
         assert np.array_equal(read_map(tmp_path / f"disparity/{frame.name}.png"), result.disparity)
-        assert np.abs(read_map(tmp_path / f"depth/{frame.name}.png") - result.depth)[result.depth < 255].max() <= 1 / 512
+        assert (
+            np.abs(read_map(tmp_path / f"depth/{frame.name}.png") - result.depth)[result.depth < 255].max() <= 1 / 512
+        )
         assert np.array_equal(read_values(tmp_path / f"labels/{frame.name}.png"), result.labels)
         stored = read_voxels(tmp_path / f"voxels/{frame.name}.npz")
         assert stored.grid == result.voxels.grid and stored.labels.shape == (256, 256, 32)
-        assert all(np.array_equal(getattr(stored, part), getattr(result.voxels, part)) for part in ("labels", "confidence", "measured"))
+        assert all(
+            np.array_equal(getattr(stored, part), getattr(result.voxels, part))
+            for part in ("labels", "confidence", "measured")
+        )
     assert summary(tmp_path)["frames"] == {"processed": 5, "skipped": 0} and summary(tmp_path)["finished"]
     assert read_values(tmp_path / "overview.png").std() > 30
 
     assert "--overwrite" in refusal("run", drive_folder, "--out", tmp_path)
     (tmp_path / "labels/mine.txt").touch()
     roadscene("run", drive_folder, "--out", tmp_path, "--overwrite", "--sensors", "lidar")
-    assert [file.name for file in tmp_path.glob("labels/*")] == ["mine.txt"] and summary(tmp_path)["files"] == {"voxels": 5}
+    assert [file.name for file in tmp_path.glob("labels/*")] == ["mine.txt"] and summary(tmp_path)["files"] == {
+        "voxels": 5
+    }
 
 
 def test_depth_beyond_the_format_is_unknown_not_wrapped(tmp_path):
@@ -50,7 +57,9 @@ def test_bad_frames_are_skipped_and_listed_and_the_rest_kept(drive_folder, frame
     write_png(source / "image_3/000003.png", frames[3].right[:100])
     printed = roadscene("run", source, "--out", tmp_path / "out")
     reasons = {skipped["frame"]: skipped["reason"] for skipped in summary(tmp_path / "out")["skipped"]}
-    assert list(reasons) == ["000001", "000002", "000003"] and all(printed.count(reason) == 1 for reason in reasons.values())
+    assert list(reasons) == ["000001", "000002", "000003"] and all(
+        printed.count(reason) == 1 for reason in reasons.values()
+    )
     assert "000001.png" in reasons["000001"] and "truncated" in reasons["000001"] and "truncated" in reasons["000002"]
     assert "620 x 188" in reasons["000003"] and "620 x 100" in reasons["000003"]
     assert sorted(file.stem for file in tmp_path.glob("out/voxels/*")) == ["000000", "000004"]
@@ -86,10 +95,23 @@ def test_a_bag_of_results_has_the_nodes_topics_and_plays_again(drive_folder, fra
     roadscene("run", drive_folder, "--out", tmp_path / "results.mcap")
     with AnyReader([tmp_path / "results.mcap"]) as reader:
         published = result_topics.STEREO_TOPICS | result_topics.SEGMENTATION_TOPICS | result_topics.SSC_TOPICS
-        assert all((reader.topics[f"/{topic}"].msgtype, reader.topics[f"/{topic}"].msgcount) == (kind, 5) for topic, kind in published.items())
-        messages = {connection.topic: reader.deserialize(raw, connection.msgtype) for connection, _, raw in reader.messages()}
+        assert all(
+            (reader.topics[f"/{topic}"].msgtype, reader.topics[f"/{topic}"].msgcount) == (kind, 5)
+            for topic, kind in published.items()
+        )
+        messages = {
+            connection.topic: reader.deserialize(raw, connection.msgtype) for connection, _, raw in reader.messages()
+        }
     assert np.array_equal(image_values(messages["/segmentation/labels"]), pipeline(frames[4]).labels)
-    assert [field.name for field in messages["/voxels"].fields] == ["x", "y", "z", "rgb", "label", "confidence", "measured"]
+    assert [field.name for field in messages["/voxels"].fields] == [
+        "x",
+        "y",
+        "z",
+        "rgb",
+        "label",
+        "confidence",
+        "measured",
+    ]
     placed = {part.child_frame_id for topic in ("/tf", "/tf_static") for part in messages[topic].transforms} | {"odom"}
     assert {messages[f"/{topic}"].header.frame_id for topic in published} <= placed
     assert_same_frames(list(open_recording(tmp_path / "results.mcap")), frames)

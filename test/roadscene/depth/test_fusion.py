@@ -3,7 +3,6 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from support.scenes import CONCRETE, open_road
 
 from roadscene import Config, Pipeline
 from roadscene.depth.projection import lidar_depth
@@ -11,6 +10,7 @@ from roadscene.formats import write_png
 from roadscene.geometry import pose
 from roadscene.maps import Source
 from roadscene.simulation import KITTI_RIG, mesh
+from support.scenes import CONCRETE, open_road
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,9 @@ def test_a_wrong_calibration_stops_fusion_and_says_why(estimate, frames, error):
 def test_returns_that_the_camera_cannot_see_are_removed():
     pytest.importorskip("embreex")
     rig = replace(KITTI_RIG, base_from_lidar=pose((-0.5, 0, 2.3)))
-    frame = open_road(mesh.box(CONCRETE, (9, 10), (-3, 3), (0, 1.5)), mesh.box(CONCRETE, (30, 31), (-15, 15), (0, 6)), rig=rig).frame(0)
+    frame = open_road(
+        mesh.box(CONCRETE, (9, 10), (-3, 3), (0, 1.5)), mesh.box(CONCRETE, (30, 31), (-15, 15), (0, 6)), rig=rig
+    ).frame(0)
     sparse, truth = lidar_depth(frame.scan[:, :3].copy(), rig), frame.truth.depth()
     on_box = cv2.erode(((truth > 8) & (truth < 9)).astype(np.uint8), np.ones((13, 13))) > 0
     assert np.count_nonzero(sparse[on_box]) > 1000

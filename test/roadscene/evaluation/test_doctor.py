@@ -1,11 +1,23 @@
 import numpy as np
 import pytest
-from support.bags import LEFT, LEFT_INFO, MILLISECOND, POINTS, RIGHT, RIGHT_INFO, SECOND, on, records_of, without, write_mcap
-from support.commands import roadscene
 
 from roadscene import Config, open_recording
 from roadscene.evaluation.doctor import examine
 from roadscene.formats import read_image
+from support.bags import (
+    LEFT,
+    LEFT_INFO,
+    MILLISECOND,
+    POINTS,
+    RIGHT,
+    RIGHT_INFO,
+    SECOND,
+    on,
+    records_of,
+    without,
+    write_mcap,
+)
+from support.commands import roadscene
 
 
 def swapped(records):
@@ -43,13 +55,18 @@ def restamped(topic, offset):
         (wrong_baseline, "is 2.0"),
         (restamped(RIGHT, 40 * MILLISECOND), "/right/image_rect are typically 40.0 ms"),
         (restamped(POINTS, 37 * SECOND), "/points are typically 36,"),
-        (lambda records: [record for record in records if (record.topic, record.frame) != (POINTS, 2)], "1 gaps in /points"),
+        (
+            lambda records: [record for record in records if (record.topic, record.frame) != (POINTS, 2)],
+            "1 gaps in /points",
+        ),
         (lambda records: without(records, LEFT_INFO, RIGHT_INFO), "no calibration"),
         (lambda records: without(records, "tf_static"), "pose against the camera"),
     ],
 )
 def test_each_fault_is_named_with_a_remedy(fault, named, frames, tmp_path):
-    findings = examine(open_recording(write_mcap(tmp_path / "drive.mcap", fault(records_of(frames)))), Config()).findings
+    findings = examine(
+        open_recording(write_mcap(tmp_path / "drive.mcap", fault(records_of(frames)))), Config()
+    ).findings
     (problem,) = [finding for finding in findings if finding.is_problem]
     assert named in problem.text and problem.remedy
 

@@ -4,11 +4,11 @@ import shutil
 import zipfile
 
 import numpy as np
-from support.bags import records_of, write_mcap
-from support.commands import refusal, roadscene
 
 from roadscene import Pipeline, open_recording
 from roadscene.classes import LEARNING_ID_FROM_RAW
+from support.bags import records_of, write_mcap
+from support.commands import refusal, roadscene
 
 
 def metrics(out):
@@ -26,7 +26,17 @@ def test_scores_every_task_compares_runs_and_keeps_names_as_text(drive_folder, t
     assert len(sources := re.findall(r'(?:src|href)="(.{5})', page)) > 15 and set(sources) == {"data:"}
 
     (tmp_path / "worse.yaml").write_text("stereo: {disparities: 8}")
-    printed = roadscene("eval", source, "--out", tmp_path / "second", "--compare", tmp_path / "first", "--config", tmp_path / "worse.yaml", status=1)
+    printed = roadscene(
+        "eval",
+        source,
+        "--out",
+        tmp_path / "second",
+        "--compare",
+        tmp_path / "first",
+        "--config",
+        tmp_path / "worse.yaml",
+        status=1,
+    )
     assert "regressed: D1" in printed and "Segmentation mIoU, % from" not in printed
 
 

@@ -25,7 +25,9 @@ def test_miou_covers_only_the_classes_in_the_truth():
 
 
 def test_completion_by_both_protocols():
-    truth, labels = (np.array(column, np.uint8).reshape(1, 1, -1) for column in ([9, 9, 0, 255, 254, 1, 0], [9, 0, 9, 9, 13, 1, 1]))
+    truth, labels = (
+        np.array(column, np.uint8).reshape(1, 1, -1) for column in ([9, 9, 0, 255, 254, 1, 0], [9, 0, 9, 9, 13, 1, 1])
+    )
     accumulated, official = CompletionScore(), CompletionScore(official=True)
     for score in (accumulated, official):
         score.add(labels, truth)

@@ -2,17 +2,29 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.bags import ROS2, SECOND, START, as_object
 
 from roadscene import BadFrameError
 from roadscene.messages.cloud import decode_cloud, encode_cloud, packed_colors, point_times
 from roadscene.messages.header import CLOUD, header
+from support.bags import ROS2, SECOND, START, as_object
 
 
-@given(st.permutations(["x", "y", "z", "ring"]), st.sampled_from(["f4", "f8"]), st.integers(0, 5), st.integers(0, 7), st.integers(1, 4), st.booleans())
+@given(
+    st.permutations(["x", "y", "z", "ring"]),
+    st.sampled_from(["f4", "f8"]),
+    st.integers(0, 5),
+    st.integers(0, 7),
+    st.integers(1, 4),
+    st.booleans(),
+)
 def test_any_layout_gives_the_points(order, kind, gap, row_padding, height, big_endian):
-    layout = np.dtype({"names": order, "formats": [kind] * 4, "offsets": [gap + at * (8 + gap) for at in range(4)], "itemsize": 60})
-    points, cloud = np.random.default_rng(0).normal(size=(height, 5, 3)).astype(np.float32), np.zeros((height, 5), layout)
+    layout = np.dtype(
+        {"names": order, "formats": [kind] * 4, "offsets": [gap + at * (8 + gap) for at in range(4)], "itemsize": 60}
+    )
+    points, cloud = (
+        np.random.default_rng(0).normal(size=(height, 5, 3)).astype(np.float32),
+        np.zeros((height, 5), layout),
+    )
     cloud["x"], cloud["y"], cloud["z"] = np.moveaxis(points, 2, 0)
     stored = cloud.astype(layout.newbyteorder(">")) if big_endian else cloud
     rows = np.pad(np.frombuffer(stored.tobytes(), np.uint8).reshape(height, -1), ((0, 0), (0, row_padding)))
@@ -27,7 +39,10 @@ def test_a_malformed_cloud_is_refused(damage):
         decode_cloud(as_object(CLOUD, encode_cloud(cloud, header(0, "")) | damage))
 
 
-@pytest.mark.parametrize(("name", "kind", "unit", "origin"), [("time", "f4", 1, 0), ("t", "u4", SECOND, 0), ("timestamp", "f8", 1, START), ("timestamp", "f8", SECOND, START)])
+@pytest.mark.parametrize(
+    ("name", "kind", "unit", "origin"),
+    [("time", "f4", 1, 0), ("t", "u4", SECOND, 0), ("timestamp", "f8", 1, START), ("timestamp", "f8", SECOND, START)],
+)
 def test_point_times_in_each_drivers_form(name, kind, unit, origin):
     cloud, seconds = np.zeros(5, [(name, kind)]), np.linspace(0, 0.1, 5)
     cloud[name] = (seconds + origin / SECOND) * unit

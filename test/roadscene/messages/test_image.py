@@ -3,19 +3,27 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.bags import as_object
 
 from roadscene import BadFrameError
 from roadscene.messages.header import COMPRESSED_IMAGE, IMAGE
 from roadscene.messages.image import decode_depth, decode_image, encode_depth
+from support.bags import as_object
 
 RGB = cv2.resize(np.random.default_rng(0).integers(30, 226, (2, 3, 3), np.uint8), (96, 64))
 BGR = RGB[..., ::-1]
 
 
 def message(values, encoding, padding=0, **changes):
-    rows = np.pad(np.ascontiguousarray(values).reshape(len(values), -1).view(np.uint8), ((0, 0), (0, padding)), constant_values=77)
-    fields = {"height": len(values), "width": values.shape[1], "encoding": encoding, "step": rows.shape[1], "data": rows}
+    rows = np.pad(
+        np.ascontiguousarray(values).reshape(len(values), -1).view(np.uint8), ((0, 0), (0, padding)), constant_values=77
+    )
+    fields = {
+        "height": len(values),
+        "width": values.shape[1],
+        "encoding": encoding,
+        "step": rows.shape[1],
+        "data": rows,
+    }
     return as_object(IMAGE, fields | {"is_bigendian": int(values.dtype.byteorder == ">")} | changes)
 
 
@@ -54,7 +62,10 @@ def test_every_encoding_gives_the_picture(encoding, padding):
 
 
 def test_compressed_images():
-    for picture, name, tolerance in ((BGR, "bgr8; png compressed bgr8", 0), (bayer("grbg"), "bayer_grbg8; png compressed", 1.5)):
+    for picture, name, tolerance in (
+        (BGR, "bgr8; png compressed bgr8", 0),
+        (bayer("grbg"), "bayer_grbg8; png compressed", 1.5),
+    ):
         decoded = decode_image(as_object(COMPRESSED_IMAGE, {"format": name, "data": cv2.imencode(".png", picture)[1]}))
         assert np.abs(decoded.astype(int) - RGB).mean() <= tolerance
     with pytest.raises(BadFrameError, match="truncated"):
@@ -63,11 +74,18 @@ def test_compressed_images():
 
 def test_depth_follows_rep_118():
     assert decode_depth(message(np.array([[0, 1500]], np.uint16), "16UC1", 2)).tolist() == [[0, pytest.approx(1.5)]]
-    assert decode_depth(message(np.array([[np.nan, -np.inf, np.inf, 2]], np.float32), "32FC1")).tolist() == [[0, 0, 0, 2]]
+    assert decode_depth(message(np.array([[np.nan, -np.inf, np.inf, 2]], np.float32), "32FC1")).tolist() == [
+        [0, 0, 0, 2]
+    ]
     assert np.isnan(encode_depth(np.zeros((1, 1), np.float32), {})["data"]).all()
 
 
-@given(st.integers(0, 200), st.integers(0, 200), st.integers(0, 900), st.sampled_from([*EXACT, *CLOSE, "nv12", "32FC1", "???"]))
+@given(
+    st.integers(0, 200),
+    st.integers(0, 200),
+    st.integers(0, 900),
+    st.sampled_from([*EXACT, *CLOSE, "nv12", "32FC1", "???"]),
+)
 def test_a_malformed_image_is_decoded_or_refused(width, height, step, encoding):
     try:
         decoded = decode_image(message(RGB, encoding, width=width, height=height, step=step))

@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import numpy as np
-from support.bags import as_object
 
 from roadscene import Config
 from roadscene.geometry import pose, transform_points
@@ -9,6 +8,7 @@ from roadscene.messages.cloud import decode_cloud
 from roadscene.messages.frame_builder import Placement
 from roadscene.messages.header import CLOUD, header
 from roadscene.messages.result_topics import ssc_outputs, stereo_outputs
+from support.bags import as_object
 
 
 def test_disparity_gives_depth_as_stereo_image_proc_defines_it(pipeline, frames):
@@ -26,7 +26,10 @@ def test_disparity_gives_depth_as_stereo_image_proc_defines_it(pipeline, frames)
 def test_occupancy_is_aligned_with_odom_and_holds_every_obstacle(pipeline, frames):
     odom_from_base = pose((100.07, -31.2, 4), (0, 0, 2.1))
     outputs = ssc_outputs(pipeline(frames[0]).voxels, 0, Placement("base_link", np.eye(4)), odom_from_base, Config())
-    grid, obstacles = outputs["occupancy"](), transform_points(odom_from_base, decode_cloud(as_object(CLOUD, outputs["obstacles"]())))
+    grid, obstacles = (
+        outputs["occupancy"](),
+        transform_points(odom_from_base, decode_cloud(as_object(CLOUD, outputs["obstacles"]()))),
+    )
     origin = grid["info"]["origin"]
     assert grid["header"]["frame_id"] == "odom" and origin["orientation"]["w"] == 1
     columns, rows = ((obstacles[:, :2] - (origin["position"]["x"], origin["position"]["y"])) // 0.2).astype(int).T

@@ -5,16 +5,30 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from support.bags import (
-    LEFT, LEFT_INFO, MILLISECOND, POINTS, RIGHT, RIGHT_INFO, SECOND, START, Record,
-    assert_same_frames, on, records_of, without, write_mcap, write_ros1, write_ros2,
-)  # fmt: skip
 
 from roadscene import Config, RoadsceneError, open_recording
 from roadscene.geometry import BODY_FROM_OPTICAL, invert, pose, transform_points
 from roadscene.messages.cloud import encode_cloud
 from roadscene.messages.header import COMPRESSED_IMAGE
 from roadscene.messages.poses import encode_odometry, encode_transform
+from support.bags import (
+    LEFT,
+    LEFT_INFO,
+    MILLISECOND,
+    POINTS,
+    RIGHT,
+    RIGHT_INFO,
+    SECOND,
+    START,
+    Record,
+    assert_same_frames,
+    on,
+    records_of,
+    without,
+    write_mcap,
+    write_ros1,
+    write_ros2,
+)  # fmt: skip
 
 
 @pytest.fixture
@@ -145,7 +159,12 @@ def other_topics_beside(records):
 
 QUIRKS = [baseline_only_in_tf, baseline_of_the_wrong_sign, binned_and_cropped, camera_info_once_late_and_unstamped]
 QUIRKS += [static_transforms_last, right_camera_late, out_of_order, lidar_on_its_own_clock, compressed_images]
-QUIRKS += [distortion_that_was_removed_already, rectified_images_called_raw, camera_frames_not_optical, other_topics_beside]
+QUIRKS += [
+    distortion_that_was_removed_already,
+    rectified_images_called_raw,
+    camera_frames_not_optical,
+    other_topics_beside,
+]
 QUIRKS += [named("cam0", "cam1"), named("camera/infra1", "camera/infra2"), named("front_left/left", "front_left/right")]
 
 
@@ -158,7 +177,14 @@ def test_a_quirk_gives_the_clean_frames(quirk, records, frames, opened):
 def test_kitti_with_many_quirks_gives_the_results_of_its_folder(kitti_drive, pipeline, opened):
     clean = list(open_recording(kitti_drive))[:3]
     records = records_of(clean)
-    for quirk in (baseline_only_in_tf, binned_and_cropped, static_transforms_last, out_of_order, lidar_on_its_own_clock, compressed_images):
+    for quirk in (
+        baseline_only_in_tf,
+        binned_and_cropped,
+        static_transforms_last,
+        out_of_order,
+        lidar_on_its_own_clock,
+        compressed_images,
+    ):
         quirk(records)
     recording = opened(records)
     for found, expected in zip(map(pipeline, recording), map(pipeline, clean), strict=True):
@@ -194,13 +220,19 @@ def test_a_lost_image_costs_only_its_pair_and_a_loop_goes_on(records, opened):
 def test_raw_images_are_rectified(model, records, frames, opened):
     camera = frames[0].rig.left
     k = np.array([(camera.fx * 0.9, 0, camera.cx), (0, camera.fy * 0.9, camera.cy), (0, 0, 1)])
-    d = {"plumb_bob": [-0.1, 0.02, 0.001, 0, 0], "rational_polynomial": [0.1, 0, 0, 0, 0, 0.2, 0, 0], "equidistant": [0.05, 0, 0, 0]}[model]
+    d = {
+        "plumb_bob": [-0.1, 0.02, 0.001, 0, 0],
+        "rational_polynomial": [0.1, 0, 0, 0, 0, 0.2, 0, 0],
+        "equidistant": [0.05, 0, 0, 0],
+    }[model]
     pixels = np.dstack(np.meshgrid(np.arange(camera.width), np.arange(camera.height))).reshape(-1, 1, 2).astype(float)
     for image, info, tilt in ((LEFT, LEFT_INFO, 0.01), (RIGHT, RIGHT_INFO, -0.01)):
         r, p = pose(roll_pitch_yaw=(tilt, 0, tilt))[:3, :3], np.reshape(on(records, info)[0].fields["k"], (3, 3))
         source = (cv2.fisheye if model == "equidistant" else cv2).undistortPoints(pixels, k, np.array(d), R=r, P=p)
         for record in on(records, image):
-            raw = cv2.remap(record.fields["data"], source.reshape(camera.height, -1, 2).astype(np.float32), None, cv2.INTER_CUBIC)
+            raw = cv2.remap(
+                record.fields["data"], source.reshape(camera.height, -1, 2).astype(np.float32), None, cv2.INTER_CUBIC
+            )
             record.topic, record.fields["data"] = image.replace("rect", "raw"), raw
         for record in on(records, info):
             record.fields.update(distortion_model=model, k=k.ravel().tolist(), d=d, r=r.ravel().tolist())
@@ -215,8 +247,15 @@ def test_a_sweep_is_deskewed_by_odometry(records, frames, opened):
 
     true, mount = frames[1].scan[::50, :3], frames[1].rig.base_from_lidar
     times = np.linspace(-0.05, 0.05, len(true))
-    skewed = [transform_points(invert(odom_from_base(0.1 + t) @ mount) @ odom_from_base(0.1) @ mount, point[None])[0] for point, t in zip(true, times, strict=True)]
-    cloud = np.column_stack([skewed, times]).astype(np.float32).view([(name, "f4") for name in ("x", "y", "z", "time")])[:, 0]
+    skewed = [
+        transform_points(invert(odom_from_base(0.1 + t) @ mount) @ odom_from_base(0.1) @ mount, point[None])[0]
+        for point, t in zip(true, times, strict=True)
+    ]
+    cloud = (
+        np.column_stack([skewed, times])
+        .astype(np.float32)
+        .view([(name, "f4") for name in ("x", "y", "z", "time")])[:, 0]
+    )
     on(records, POINTS)[1].fields = encode_cloud(cloud, on(records, POINTS)[1].fields["header"])
     for record in on(records, "odom"):
         record.fields = encode_odometry(odom_from_base(record.frame / 10), record.fields["header"], "base_link")
@@ -224,7 +263,9 @@ def test_a_sweep_is_deskewed_by_odometry(records, frames, opened):
     assert np.abs(list(opened(records))[1].scan[:, :3] - true).max() < 0.03
 
 
-@pytest.mark.parametrize(("frame", "forward"), [("velodyne", (1, 0, 0)), ("os_lidar", (-1, 0, 0)), ("lidar_optical_frame", (0, 0, 1))])
+@pytest.mark.parametrize(
+    ("frame", "forward"), [("velodyne", (1, 0, 0)), ("os_lidar", (-1, 0, 0)), ("lidar_optical_frame", (0, 0, 1))]
+)
 def test_a_lidar_without_tf_is_placed_by_its_name(frame, forward, records, opened):
     for record in on(records, POINTS):
         record.fields["header"]["frame_id"] = frame
@@ -276,7 +317,9 @@ def test_a_damaged_bag_gives_frames_or_a_clear_error(container, seed, records, t
 
 def test_memory_does_not_grow_with_length(records, tmp_path):
     def peak(laps):
-        longer = [replace(record, logged=record.logged + lap * 300 * MILLISECOND) for lap in range(laps) for record in records]
+        longer = [
+            replace(record, logged=record.logged + lap * 300 * MILLISECOND) for lap in range(laps) for record in records
+        ]
         recording = open_recording(write_mcap(tmp_path / f"{laps}.mcap", longer))
         tracemalloc.start()
         assert sum(1 for _ in recording) == 3 * laps

@@ -4,13 +4,13 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
-from support.bags import assert_same_frames
 
 from roadscene import RoadsceneError, open_recording
 from roadscene.classes import CITYSCAPES_FROM_TRAIN_ID, IGNORE, IMAGE_CLASSES
 from roadscene.depth.projection import lidar_depth
 from roadscene.formats import write_png
 from roadscene.geometry import invert, transform_points
+from support.bags import assert_same_frames
 
 
 def test_a_written_drive_reads_back_with_its_truth(drive_folder, frames):
@@ -65,7 +65,9 @@ def test_the_lidar_lands_on_the_true_depth(data, name):
 
 def test_selma_opens_from_a_split_file(data, tmp_path):
     (tmp_path / "Town01_Opt_ClearNight").symlink_to(data / "selma/Town01_Opt_ClearNight")
-    (tmp_path / "test.csv").write_text("Town,Time-of-Day,Weather,PositionID\nTown01_Opt,Night,Clear,14825380774802470444\n")
+    (tmp_path / "test.csv").write_text(
+        "Town,Time-of-Day,Weather,PositionID\nTown01_Opt,Night,Clear,14825380774802470444\n"
+    )
     (frame,) = open_recording(tmp_path / "test.csv")
     labels = frame.truth.labels()
     assert frame.name.endswith("14825380774802470444") and IMAGE_CLASSES[labels[-5, 640]] == "road"
@@ -75,13 +77,20 @@ def test_selma_opens_from_a_split_file(data, tmp_path):
 def test_cityscapes_in_its_documented_layout(frames, tmp_path):
     frame, camera = frames[0], frames[0].rig.left
     disparity = np.where(frame.truth.disparity() > 0, np.rint(frame.truth.disparity() * 256) + 1, 0).astype(np.uint16)
-    files = {"leftImg8bit": frame.left, "rightImg8bit": frame.right, "disparity": disparity, "gtFine_labelIds": CITYSCAPES_FROM_TRAIN_ID[frame.truth.labels()]}
+    files = {
+        "leftImg8bit": frame.left,
+        "rightImg8bit": frame.right,
+        "disparity": disparity,
+        "gtFine_labelIds": CITYSCAPES_FROM_TRAIN_ID[frame.truth.labels()],
+    }
     for kind, image in files.items():
         write_png(tmp_path / kind.partition("_")[0] / f"val/ulm/ulm_000000_000019_{kind}.png", image)
     (tmp_path / "camera/val/ulm").mkdir(parents=True)
     extrinsic = {"baseline": 0.22, "x": 1.7, "y": 0.1, "z": 1.22, "roll": 0, "pitch": 0.038, "yaw": 0}
     intrinsic = {"fx": camera.fx, "fy": camera.fy, "u0": camera.cx, "v0": camera.cy}
-    (tmp_path / "camera/val/ulm/ulm_000000_000019_camera.json").write_text(json.dumps({"extrinsic": extrinsic, "intrinsic": intrinsic}))
+    (tmp_path / "camera/val/ulm/ulm_000000_000019_camera.json").write_text(
+        json.dumps({"extrinsic": extrinsic, "intrinsic": intrinsic})
+    )
     for path in (tmp_path, tmp_path / "leftImg8bit/val", tmp_path / "leftImg8bit/val/ulm"):
         (found,) = open_recording(path)
         assert np.array_equal(found.right, frame.right) and np.array_equal(found.truth.labels(), frame.truth.labels())

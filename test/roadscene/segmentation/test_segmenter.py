@@ -53,7 +53,10 @@ def own_onnx(tmp_path):
     onnx = pytest.importorskip("onnx")
     ends = [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, 3, 32, 64]) for name in "xy"]
     graph = onnx.helper.make_graph([onnx.helper.make_node("Identity", ["x"], ["y"])], "own", ends[:1], ends[1:])
-    onnx.save(onnx.helper.make_model(graph, ir_version=8, opset_imports=[onnx.helper.make_opsetid("", 17)]), tmp_path / "own.onnx")
+    onnx.save(
+        onnx.helper.make_model(graph, ir_version=8, opset_imports=[onnx.helper.make_opsetid("", 17)]),
+        tmp_path / "own.onnx",
+    )
     (tmp_path / "card.yaml").write_text("task: segmentation\nclasses: [Traffic_Sign, 'tree, shrub', puddle]\n")
     return tmp_path / "own.onnx"
 
@@ -73,7 +76,12 @@ def test_a_card_that_does_not_fit_its_model_is_named(own_onnx):
 def test_wrong_missing_and_damaged_models_are_named(tmp_path):
     damaged = shutil.copytree(SHIPPED / "segmentation-fast", tmp_path / "damaged")
     (damaged / "model.onnx").write_bytes((damaged / "model.onnx").read_bytes()[:9999])
-    for model, reason in ((damaged, "damaged"), (SHIPPED / "ssc", "for ssc, not"), (tmp_path, "no card"), (tmp_path / "x", "not exist")):
+    for model, reason in (
+        (damaged, "damaged"),
+        (SHIPPED / "ssc", "for ssc, not"),
+        (tmp_path, "no card"),
+        (tmp_path / "x", "not exist"),
+    ):
         with pytest.raises(RoadsceneError, match=reason):
             segmenter(model)
 
@@ -82,19 +90,22 @@ def test_wrong_missing_and_damaged_models_are_named(tmp_path):
 def hub_model(tmp_path):
     transformers = pytest.importorskip("transformers")
     sizes = {"hidden_sizes": [8] * 4, "depths": [1] * 4, "num_attention_heads": [1] * 4, "decoder_hidden_size": 8}
-    model = transformers.SegformerForSemanticSegmentation(transformers.SegformerConfig(id2label={0: "sky", 1: "pavement"}, **sizes))
+    model = transformers.SegformerForSemanticSegmentation(
+        transformers.SegformerConfig(id2label={0: "sky", 1: "pavement"}, **sizes)
+    )
     model.decode_head.classifier.bias.data[1] = 100
     model.save_pretrained(tmp_path / "tiny")
-    (tmp_path / "tiny/preprocessor_config.json").write_text(json.dumps({"image_mean": [0.5] * 3, "image_std": [0.5] * 3}))
+    (tmp_path / "tiny/preprocessor_config.json").write_text(
+        json.dumps({"image_mean": [0.5] * 3, "image_std": [0.5] * 3})
+    )
     return tmp_path / "tiny"
 
 
 def test_a_hugging_face_model_works_by_name(hub_model, frames, tmp_path):
     import os
 
-    from support.commands import roadscene
-
     from roadscene.formats import read_values, write_png
+    from support.commands import roadscene
 
     cached = tmp_path / "hub/models--someone--tiny"
     shutil.copytree(hub_model, cached / "snapshots" / ("0" * 40))
@@ -102,9 +113,20 @@ def test_a_hugging_face_model_works_by_name(hub_model, frames, tmp_path):
     (cached / "refs/main").write_text("0" * 40)
     write_png(tmp_path / "photo.png", frames[0].left)
     offline = os.environ | {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
-    roadscene("run", tmp_path / "photo.png", "--out", tmp_path / "out", "--segmentation-model", "someone/tiny", env=offline)
+    roadscene(
+        "run", tmp_path / "photo.png", "--out", tmp_path / "out", "--segmentation-model", "someone/tiny", env=offline
+    )
     assert (read_values(tmp_path / "out/labels/photo.png") == IMAGE_CLASSES.index("sidewalk")).all()
-    failed = roadscene("run", tmp_path / "photo.png", "--out", tmp_path / "no", "--segmentation-model", "someone/other", env=offline, status=1)
+    failed = roadscene(
+        "run",
+        tmp_path / "photo.png",
+        "--out",
+        tmp_path / "no",
+        "--segmentation-model",
+        "someone/other",
+        env=offline,
+        status=1,
+    )
     assert "cannot get the segmentation model someone/other" in failed
 
 

@@ -3,8 +3,6 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from support.commands import refusal, roadscene
-from support.scenes import SMALL_RIG
 
 from roadscene import open_recording
 from roadscene.classes import IGNORE, SHOWS_VOXEL_CLASS, VOXEL_CLASSES
@@ -15,6 +13,8 @@ from roadscene.grid import Grid
 from roadscene.simulation import Drive, DriveSettings
 from roadscene.simulation.street import build_street
 from roadscene.stereo import StereoMatcher
+from support.commands import refusal, roadscene
+from support.scenes import SMALL_RIG
 
 pytest.importorskip("embreex")
 
@@ -35,7 +35,9 @@ def test_the_right_image_warps_onto_the_left(frame):
 
     def error(shift):
         warped = cv2.remap(frame.right, x - disparity - shift, y, cv2.INTER_LINEAR)
-        return np.median(cv2.absdiff(cv2.convertScaleAbs(warped, alpha=frame.left.mean() / frame.right.mean()), frame.left)[:, 130:])
+        return np.median(
+            cv2.absdiff(cv2.convertScaleAbs(warped, alpha=frame.left.mean() / frame.right.mean()), frame.left)[:, 130:]
+        )
 
     assert error(0) <= 2 < error(3)
 
@@ -49,7 +51,12 @@ def test_lidar_points_land_on_their_depth_and_class(frame):
 
 
 def test_opencv_can_match_it(frame):
-    assert StereoScore().add(StereoMatcher(StereoConfig(matcher="opencv"))(frame.left, frame.right).pixels, frame.truth.disparity()) < 10
+    assert (
+        StereoScore().add(
+            StereoMatcher(StereoConfig(matcher="opencv"))(frame.left, frame.right).pixels, frame.truth.disparity()
+        )
+        < 10
+    )
 
 
 def test_completion_truth_agrees_with_the_scan_and_is_far_denser(drive_folder):
@@ -63,10 +70,14 @@ def test_completion_truth_agrees_with_the_scan_and_is_far_denser(drive_folder):
 
 @pytest.mark.parametrize("beams", [16, 128])
 def test_a_lidar_has_its_beams_and_its_height(beams):
-    frame = Drive(DriveSettings(frames=1, beams=beams), replace(SMALL_RIG, base_from_lidar=pose((0, 0, 0.8)))).frame(0, ["lidar"])
+    frame = Drive(DriveSettings(frames=1, beams=beams), replace(SMALL_RIG, base_from_lidar=pose((0, 0, 0.8)))).frame(
+        0, ["lidar"]
+    )
     elevations = np.degrees(np.arctan2(frame.scan[:, 2], np.hypot(*frame.scan[:, :2].T)))
     assert 1 + np.count_nonzero(np.diff(np.sort(elevations)) > 0.1) == beams
-    assert np.median(frame.scan[frame.truth.point_labels() == VOXEL_CLASSES.index("road"), 2]) == pytest.approx(-0.8, abs=0.08)
+    assert np.median(frame.scan[frame.truth.point_labels() == VOXEL_CLASSES.index("road"), 2]) == pytest.approx(
+        -0.8, abs=0.08
+    )
 
 
 def test_streets_hold_every_class():
@@ -77,13 +88,29 @@ def test_streets_hold_every_class():
 
 def test_the_command_writes_the_documented_layout(tmp_path):
     roadscene("simulate", "--out", tmp_path, "--frames", 1, "--seed", 3, "--fog", 80, "--rain", 20)
-    files = ["image_2/000000.png", "image_3/000000.png", "velodyne/000000.bin", "labels/000000.label", "voxels/000000.label"]
-    files += ["voxels/000000.invalid", "voxels/000000.bin", "disparity/000000.png", "semantic/000000.png", "calib.txt", "poses.txt", "times.txt"]
+    files = [
+        "image_2/000000.png",
+        "image_3/000000.png",
+        "velodyne/000000.bin",
+        "labels/000000.label",
+        "voxels/000000.label",
+    ]
+    files += [
+        "voxels/000000.invalid",
+        "voxels/000000.bin",
+        "disparity/000000.png",
+        "semantic/000000.png",
+        "calib.txt",
+        "poses.txt",
+        "times.txt",
+    ]
     assert all((tmp_path / file).is_file() for file in files)
     assert "not empty" in refusal("simulate", "--out", tmp_path)
 
 
-@pytest.mark.parametrize(("option", "value"), [("frames", 0), ("fog", -5), ("rain", "nan"), ("beams", 3), ("frames", 50_000)])
+@pytest.mark.parametrize(
+    ("option", "value"), [("frames", 0), ("fog", -5), ("rain", "nan"), ("beams", 3), ("frames", 50_000)]
+)
 def test_a_bad_setting_is_refused_by_name(option, value, tmp_path):
     assert option in refusal("simulate", "--out", tmp_path / "out", f"--{option}", value)
     assert not (tmp_path / "out").exists()

@@ -62,7 +62,9 @@ def test_an_unknown_mount_is_levelled_by_the_ground(complete, frames, lift, pitc
 
 
 def test_the_grid_can_reach_all_round(frames):
-    voxels = Pipeline(["ssc"], config=Config().updated({"ssc": {"ahead": 20, "behind": 20, "beside": 10}}))(frames[0]).voxels
+    voxels = Pipeline(["ssc"], config=Config().updated({"ssc": {"ahead": 20, "behind": 20, "beside": 10}}))(
+        frames[0]
+    ).voxels
     assert voxels.labels.shape == (224, 112, 32) and np.allclose(voxels.grid.origin, (-22.4, -11.2, -2))
     assert (voxels.labels[60:100, 54:58, :4] == VOXEL_CLASSES.index("road")).any(axis=2).mean() > 0.8
 
@@ -74,7 +76,9 @@ def test_stereo_is_measured_only_as_far_as_its_baseline_resolves(pipeline, frame
 
 
 def test_missing_returns_and_the_vehicles_own_change_nothing(complete, frames):
-    junk = np.array([(np.nan, 0, 0, 0), (0, 0, 0, 0), (np.inf, 1, 1, 0), (1e30, 0, 0, 0), (0.5, 0.2, -0.3, 0)], np.float32)
+    junk = np.array(
+        [(np.nan, 0, 0, 0), (0, 0, 0, 0), (np.inf, 1, 1, 0), (1e30, 0, 0, 0), (0.5, 0.2, -0.3, 0)], np.float32
+    )
     assert np.array_equal(complete(np.vstack([junk, frames[0].scan])).labels, complete(frames[0].scan).labels)
     body = Config().updated({"vehicle": {"front": 2.5, "rear": 1.5, "width": 2}})
     bonnet = Frame("", KITTI_LIDAR_ALONE, scan=np.vstack([frames[0].scan, (2.1, 0.1, -0.9, 0)]))

@@ -24,7 +24,9 @@ def test_a_published_checkpoint_gives_its_labels_alone_and_in_the_pipeline(data)
 def test_a_coarse_scale_skips_the_finer_layers():
     network, occupancy = LmscNet().eval(), torch.rand(1, 32, 16, 24)
     every = network(occupancy, SCALES)
-    assert [tuple(logits.shape[2:]) for logits in every] == [(32 // scale, 16 // scale, 24 // scale) for scale in SCALES]
+    assert [tuple(logits.shape[2:]) for logits in every] == [
+        (32 // scale, 16 // scale, 24 // scale) for scale in SCALES
+    ]
     network.conv1_2 = network.conv1_1 = None
     assert torch.equal(network(occupancy, [4])[0], every[2])
 

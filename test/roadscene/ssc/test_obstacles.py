@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.scenes import CONCRETE, open_road
 
 from roadscene import Frame
 from roadscene.classes import VOXEL_CLASSES
 from roadscene.simulation import KITTI_RIG, mesh, traffic
 from roadscene.ssc.obstacles import BLOCKED, DRIVABLE, UNKNOWN, find_obstacles
+from support.scenes import CONCRETE, open_road
 
 pytest.importorskip("embreex")
 NARROW_RIG = replace(KITTI_RIG, baseline=0.12)

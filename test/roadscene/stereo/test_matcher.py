@@ -15,7 +15,9 @@ def texture(height, width, seed=0):
 @pytest.mark.parametrize(("shift", "disparities"), [(5, 64), (230, 256), (400, 448)])
 def test_finds_a_known_shift_up_to_the_left_edge(matcher, shift, disparities):
     scene = texture(40, 700 + shift)
-    found = StereoMatcher(StereoConfig(matcher=matcher, disparities=disparities))(scene[:, :700], scene[:, shift:]).pixels
+    found = StereoMatcher(StereoConfig(matcher=matcher, disparities=disparities))(
+        scene[:, :700], scene[:, shift:]
+    ).pixels
     assert (np.abs(found[:, shift + 8 : -8] - shift) < 0.5).mean() > 0.98
 
 
@@ -46,7 +48,9 @@ def test_images_without_depth_give_unknown_not_a_wall(frames, kind):
 def test_a_blank_area_between_near_things_stays_unknown():
     scene, random = texture(120, 540), np.random.default_rng(1)
     scene[:, 170:380] = 180
-    left, right = (cv2.add(side, random.integers(0, 4, side.shape, np.uint8)) for side in (scene[:, :500], scene[:, 40:]))
+    left, right = (
+        cv2.add(side, random.integers(0, 4, side.shape, np.uint8)) for side in (scene[:, :500], scene[:, 40:])
+    )
     found = StereoMatcher()(left, right).pixels
     assert (found[:, 190:360] > 0).mean() < 0.03
     assert (np.abs(found[:, 60:160] - 40) < 1).mean() > 0.98

@@ -39,14 +39,21 @@ def aggregate(costs, grey, step, jump):
 def reference(left, right, disparities, steps, jump):
     (height, width), count = left.shape, 64 * -(-disparities // 64)
     (left_bits, left_slopes, grey), (right_bits, right_slopes, _) = describe(left), describe(right)
-    right_bits, right_slopes = np.pad(right_bits, ((0, 0), (count, 0), (0, 0))), np.pad(right_slopes, ((0, 0), (count, 0)))
+    right_bits, right_slopes = (
+        np.pad(right_bits, ((0, 0), (count, 0), (0, 0))),
+        np.pad(right_slopes, ((0, 0), (count, 0))),
+    )
     costs = np.empty((height, width, count), int)
     for d in range(count):
         seen = slice(count - d, count - d + width)
-        costs[..., d] = (left_bits != right_bits[:, seen]).sum(axis=2) + np.minimum(np.abs(left_slopes - right_slopes[:, seen]), 16)
+        costs[..., d] = (left_bits != right_bits[:, seen]).sum(axis=2) + np.minimum(
+            np.abs(left_slopes - right_slopes[:, seen]), 16
+        )
 
     columns = costs.swapaxes(0, 1)
-    totals = (aggregate(columns, grey.T, steps[0], jump) + aggregate(columns[::-1], grey.T[::-1], steps[0], jump)[::-1]).swapaxes(0, 1)
+    totals = (
+        aggregate(columns, grey.T, steps[0], jump) + aggregate(columns[::-1], grey.T[::-1], steps[0], jump)[::-1]
+    ).swapaxes(0, 1)
     for first, stop in sgm.strips(height):
         start = max(first - 12, 0)
         if stop > first:
@@ -72,7 +79,14 @@ def pair(height, width, seed):
     return scene[:, :width].copy(), cv2.add(scene[:, shift:], random.integers(0, 40, (height, width), np.uint8))
 
 
-@given(st.integers(1, 31), st.integers(1, 140), st.sampled_from([4, 33, 64, 100, 128, 256, 300]), st.integers(0, 100), st.integers(0, 200), st.integers(1, 5))
+@given(
+    st.integers(1, 31),
+    st.integers(1, 140),
+    st.sampled_from([4, 33, 64, 100, 128, 256, 300]),
+    st.integers(0, 100),
+    st.integers(0, 200),
+    st.integers(1, 5),
+)
 @example(201, 9, 7, 20, 110, 3)
 @example(3, 333, 256, 100, 200, 2)
 def test_equals_the_plain_reference_at_any_size_range_and_thread_count(height, width, disparities, step, jump, threads):
@@ -105,4 +119,6 @@ for height, width, disparities in {sizes}:
     found = sgm_cuda.match(*given, {"cuda" if has_gpu else "cpu"!r})
     assert found.winners.any() and all(map(np.array_equal, found, sgm.match(*given, Workers())))
 """
-    subprocess.run([sys.executable, "-c", script], env=os.environ | ({} if has_gpu else {"TRITON_INTERPRET": "1"}), check=True)
+    subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | ({} if has_gpu else {"TRITON_INTERPRET": "1"}), check=True
+    )

@@ -6,14 +6,14 @@ import time
 
 import numpy as np
 import pytest
-from support.bags import records_of, without, write_mcap
-from support.commands import command, roadscene
 
 from roadscene import Config, Pipeline, RoadsceneError
 from roadscene.classes import IMAGE_CLASSES
 from roadscene.formats import write_png
 from roadscene.models.card import SHIPPED, WEIGHTS, read_card
 from roadscene.models.runtime import OnnxNetwork
+from support.bags import records_of, without, write_mcap
+from support.commands import command, roadscene
 
 torch = pytest.importorskip("torch")
 from roadscene.depth.network import SpadedNet  # noqa: E402
@@ -27,27 +27,59 @@ from roadscene.training.sources import VALIDATION, open_sources  # noqa: E402
 
 @pytest.mark.parametrize(
     ("name", "make", "shape"),
-    [("segmentation-fast", lambda: MobileNetDeepLab(3, 19), (3, 64, 96)), ("ssc", PillarNet, (24, 40, 192)), ("depth", SpadedNet, (14, 64, 96))],
+    [
+        ("segmentation-fast", lambda: MobileNetDeepLab(3, 19), (3, 64, 96)),
+        ("ssc", PillarNet, (24, 40, 192)),
+        ("depth", SpadedNet, (14, 64, 96)),
+    ],
 )
 def test_shipped_onnx_files_agree_with_their_weights(name, make, shape):
     network, random = make().eval(), np.random.default_rng(0)
     load_own_state(network, SHIPPED / name / WEIGHTS)
-    batch = (200 * (random.random((1, *shape)) < 0.03)).astype(np.uint8) if name == "ssc" else random.random((1, *shape), np.float32)
+    batch = (
+        (200 * (random.random((1, *shape)) < 0.03)).astype(np.uint8)
+        if name == "ssc"
+        else random.random((1, *shape), np.float32)
+    )
     with torch.no_grad():
         expected = network(torch.from_numpy(batch))
-    for got, wanted in zip(OnnxNetwork(SHIPPED / name / "model.onnx")(batch), [expected] if torch.is_tensor(expected) else expected, strict=True):
+    for got, wanted in zip(
+        OnnxNetwork(SHIPPED / name / "model.onnx")(batch),
+        [expected] if torch.is_tensor(expected) else expected,
+        strict=True,
+    ):
         assert np.abs(got - wanted.numpy()).mean() < 0.02 * wanted.abs().mean()
 
 
 def test_a_killed_run_resumes_to_exactly_the_same_weights(drive_folder, tmp_path):
-    arguments = "train", "ssc", drive_folder, "--steps", 24, "--batch-size", 2, "--samples", 3, "--checkpoint-steps", 8, "--holdout", 0.2, "--device", "cpu"
+    arguments = (
+        "train",
+        "ssc",
+        drive_folder,
+        "--steps",
+        24,
+        "--batch-size",
+        2,
+        "--samples",
+        3,
+        "--checkpoint-steps",
+        8,
+        "--holdout",
+        0.2,
+        "--device",
+        "cpu",
+    )
     process = subprocess.Popen(command(*arguments, "--out", tmp_path / "killed"))
     while process.poll() is None and not (tmp_path / "killed/checkpoints/last.pt").exists():
         time.sleep(0.01)
     process.kill()
     assert process.wait() != 0 and not (tmp_path / "killed/card.yaml").exists()
     assert "Step 8," not in roadscene(*arguments, "--out", tmp_path / "killed")
-    losses = [float(line.split("loss ")[1].split(",")[0]) for line in roadscene(*arguments, "--out", tmp_path / "whole").splitlines() if "loss" in line]
+    losses = [
+        float(line.split("loss ")[1].split(",")[0])
+        for line in roadscene(*arguments, "--out", tmp_path / "whole").splitlines()
+        if "loss" in line
+    ]
     assert (tmp_path / "killed" / WEIGHTS).read_bytes() == (tmp_path / "whole" / WEIGHTS).read_bytes()
     assert losses[-1] < losses[0] and read_card(tmp_path / "whole", "ssc").scores["validation"]["iou"] > 20
 
@@ -61,7 +93,21 @@ def test_a_killed_run_resumes_to_exactly_the_same_weights(drive_folder, tmp_path
 def test_two_processes_train_one_model(drive_folder, frames, tmp_path):
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--rdzv-backend", "c10d"]
     launcher += ["--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1"]
-    arguments = "train", "ssc", drive_folder, "--steps", 3, "--batch-size", 2, "--samples", 2, "--device", "cpu", "--out", tmp_path
+    arguments = (
+        "train",
+        "ssc",
+        drive_folder,
+        "--steps",
+        3,
+        "--batch-size",
+        2,
+        "--samples",
+        2,
+        "--device",
+        "cpu",
+        "--out",
+        tmp_path,
+    )
     subprocess.run(launcher + command(*arguments)[1:], check=True, timeout=300)
     assert Pipeline(["ssc"], ssc_model=tmp_path)(frames[0]).voxels.labels.any()
 
@@ -79,7 +125,14 @@ def own_masks(frames, tmp_path):
 
 def test_fine_tuning_learns_a_users_own_class_beside_teacher_labels(own_masks, frames, tmp_path):
     write_png(tmp_path / "photos/a.png", frames[4].left)
-    options = {"start_from": "fast", "teacher": "fast", "steps": 25, "batch_size": 2, "learning_rate": 0.01, "weights": (30, 1)}
+    options = {
+        "start_from": "fast",
+        "teacher": "fast",
+        "steps": 25,
+        "batch_size": 2,
+        "learning_rate": 0.01,
+        "weights": (30, 1),
+    }
     train(TrainSettings(task="segmentation", inputs=(own_masks, tmp_path / "photos"), **options), tmp_path / "model")
     segmenter = Pipeline(segmentation_model=tmp_path / "model").segmenter
     labels, truth = segmenter(frames[3].left).labels, frames[3].truth.labels()
@@ -99,8 +152,12 @@ def test_a_mask_with_unknown_ids_and_images_without_masks_are_named(own_masks, f
 def test_an_unlabelled_bag_without_poses_trains(task, frames, tmp_path):
     pytest.importorskip("kiss_icp")
     bag = write_mcap(tmp_path / "drive.mcap", without(records_of(frames), "odom"))
-    options = {"task": "depth", "start_from": "accurate"} if task == "depth" else {"task": "ssc", "architecture": "lmscnet"}
-    card = train(TrainSettings(inputs=(bag,), steps=1, batch_size=2, samples=2, holdout=0.2, **options), tmp_path / "model")
+    options = (
+        {"task": "depth", "start_from": "accurate"} if task == "depth" else {"task": "ssc", "architecture": "lmscnet"}
+    )
+    card = train(
+        TrainSettings(inputs=(bag,), steps=1, batch_size=2, samples=2, holdout=0.2, **options), tmp_path / "model"
+    )
     config = Config().updated({f"{card.task}.model": str(tmp_path / "model"), "ssc": {"ahead": 12, "beside": 6}})
     result = Pipeline(config=config)(frames[0])
     assert card.scores["validation"] and result.voxels.labels.any()
@@ -119,11 +176,17 @@ def test_full_semantic_kitti_is_split_as_published(drive_folder, tmp_path):
     for name in ("00", "08", "10", "11"):
         shutil.copytree(drive_folder / "velodyne", tmp_path / f"dataset/sequences/{name}/velodyne")
     sources = open_sources(TrainSettings(task="ssc", inputs=(tmp_path,)))
-    assert {source.recording.path.name: source.group_of(4) for source in sources} == {"00": 0, "10": 0, "08": VALIDATION}
+    assert {source.recording.path.name: source.group_of(4) for source in sources} == {
+        "00": 0,
+        "10": 0,
+        "08": VALIDATION,
+    }
 
 
 def test_the_thesis_table_has_every_row_and_column(drive_folder, tmp_path):
     printed = roadscene("thesis", drive_folder, "--out", tmp_path, "--steps", 1, "--batch-size", 2, "--holdout", 0.2)
     table = json.loads((tmp_path / "table.json").read_text())["miou"]
-    assert {row: list(scores) for row, scores in table.items()} == dict.fromkeys(("true", "thesis", "fast", "either"), ["true", "thesis", "fast"])  # noqa: RUF024
+    assert {row: list(scores) for row, scores in table.items()} == dict.fromkeys(
+        ("true", "thesis", "fast", "either"), ["true", "thesis", "fast"]
+    )
     assert "| SGBM (112, 9) |" in printed and read_card(tmp_path / "either", "segmentation").inputs == ("depth",)

@@ -1,17 +1,19 @@
 import json
 
 from matplotlib.figure import Figure
-from support.bags import records_of, write_mcap
-from support.commands import roadscene
 
 from roadscene import Config, open_recording
 from roadscene.config import StereoConfig, load_config
 from roadscene.tuning.search import load_pairs, search
 from roadscene.tuning.sliders import SliderWindow
+from support.bags import records_of, write_mcap
+from support.commands import roadscene
 
 
 def test_a_search_against_the_lidar_repairs_bad_settings(frames, tmp_path):
-    (tmp_path / "bad.yaml").write_text("base_frame: base_link\nthreads: 1\nstereo: {disparities: 16, column_penalty: 1}")
+    (tmp_path / "bad.yaml").write_text(
+        "base_frame: base_link\nthreads: 1\nstereo: {disparities: 16, column_penalty: 1}"
+    )
     bag = write_mcap(tmp_path / "drive.mcap", records_of(frames[:2]))
     roadscene("tune", bag, "--out", tmp_path / "out", "--config", tmp_path / "bad.yaml")
     tuned, found = load_config(tmp_path / "out/config.yaml"), json.loads((tmp_path / "out/search.json").read_text())
@@ -21,7 +23,12 @@ def test_a_search_against_the_lidar_repairs_bad_settings(frames, tmp_path):
 
 
 def test_opencvs_settings_are_ranked_by_d1(drive_folder):
-    best, trials = search(StereoConfig(matcher="opencv", block_size=15), load_pairs(open_recording(drive_folder), Config(), 2), 0, lambda _: None)
+    best, trials = search(
+        StereoConfig(matcher="opencv", block_size=15),
+        load_pairs(open_recording(drive_folder), Config(), 2),
+        0,
+        lambda _: None,
+    )
     assert best.settings.block_size < 15 and best.d1 <= min(trial.d1 for trial in trials) + 0.02
 
 

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.commands import refusal, roadscene
 
 from roadscene import open_recording
 from roadscene.geometry import pose
 from roadscene.rig import Camera
 from roadscene.weather import Weather, haze, rain
+from support.commands import refusal, roadscene
 
 CAMERA = Camera(700, 700, 159.5, 59.5, 320, 120)
 BOARD = np.zeros((120, 320, 3), np.uint8)
@@ -35,7 +35,9 @@ def test_uneven_fog_varies_about_that():
 
 def test_rain_attenuates_as_the_paper_states():
     expected = np.exp(-0.312 * 50**0.67 * 0.2)
-    assert np.mean([contrast(seen(Weather(rain=50, unevenness=0), BOARD, 200, seed)[0]) for seed in range(5)]) == pytest.approx(expected, abs=0.02)
+    assert np.mean(
+        [contrast(seen(Weather(rain=50, unevenness=0), BOARD, 200, seed)[0]) for seed in range(5)]
+    ) == pytest.approx(expected, abs=0.02)
 
 
 def test_drops_follow_marshall_palmer_and_fall_for_the_exposure():
@@ -49,7 +51,9 @@ def test_a_streak_shifts_by_its_disparity_and_is_hidden_by_nearer_things():
     drop = rain.Drops(np.array([(0, -0.02, 1.0)]), np.array([(0, 0.02, 1.0)]), np.array([0.004]))
 
     def streak(offset, depth):
-        return rain.add_streaks(0 * BOARD, np.full((120, 320), depth, np.float32), CAMERA, pose((-offset, 0, 0)), drop, np.ones(3))[..., 0]
+        return rain.add_streaks(
+            0 * BOARD, np.full((120, 320), depth, np.float32), CAMERA, pose((-offset, 0, 0)), drop, np.ones(3)
+        )[..., 0]
 
     assert np.count_nonzero(streak(0, 5).any(axis=1)) == pytest.approx(28, abs=1)
     assert np.array_equal(np.roll(streak(0, 5), -70, axis=1), streak(0.1, 5))
@@ -74,6 +78,9 @@ def test_the_command_fogs_a_recording_by_its_own_depth(drive_folder, frames, tmp
     roadscene("weather", drive_folder, "--out", tmp_path, "--fog", 40)
     foggy, depth = list(open_recording(tmp_path))[0], frames[0].truth.depth()
     far, near = depth > 45, (depth > 0) & (depth < 7)
-    assert foggy.left[far].std() < 0.4 * frames[0].left[far].std() and foggy.left[near].mean() < foggy.left[far].mean() - 20
+    assert (
+        foggy.left[far].std() < 0.4 * frames[0].left[far].std()
+        and foggy.left[near].mean() < foggy.left[far].mean() - 20
+    )
     assert len(foggy.truth.point_labels()) == len(foggy.scan) < len(frames[0].scan)
     assert foggy.truth.voxels().any() and foggy.rig.baseline == frames[0].rig.baseline

@@ -28,9 +28,17 @@ def bag_files(path: Path) -> list[Path]:
     """Return the bag at a path: one file, or a folder that holds the numbered parts of one recording."""
     if path.is_file():
         return [path] if _SUFFIXES.search(path.name) or _start(path).startswith((_ROS1, _MCAP, _SQLITE)) else []
-    names = {child.name for child in path.iterdir() if _SUFFIXES.search(child.name) and child.is_file() and child.name[0] != "."}
-    parts = in_order([name for name in names if name.removesuffix(".zstd") == name or name.removesuffix(".zstd") not in names])
-    is_one_recording = (path / "metadata.yaml").is_file() or len({re.sub(r"_[\d-]{19}", "", _SUFFIXES.sub("", name)) for name in parts}) == 1
+    names = {
+        child.name
+        for child in path.iterdir()
+        if _SUFFIXES.search(child.name) and child.is_file() and child.name[0] != "."
+    }
+    parts = in_order(
+        [name for name in names if name.removesuffix(".zstd") == name or name.removesuffix(".zstd") not in names]
+    )
+    is_one_recording = (path / "metadata.yaml").is_file() or len(
+        {re.sub(r"_[\d-]{19}", "", _SUFFIXES.sub("", name)) for name in parts}
+    ) == 1
     return [path / name for name in parts] if is_one_recording else []
 
 
@@ -43,7 +51,11 @@ class Bag:
         self.path, self._damaged = path, damaged
         self.topics: dict[str, storage.Topic] = {}
         self._parts: dict[Path, storage.Storage] = {}
-        kinds: dict[bytes, Callable[[Path], storage.Storage]] = {_ROS1: storage.Ros1Bag, _MCAP: storage.McapBag, _SQLITE: storage.SqliteBag}
+        kinds: dict[bytes, Callable[[Path], storage.Storage]] = {
+            _ROS1: storage.Ros1Bag,
+            _MCAP: storage.McapBag,
+            _SQLITE: storage.SqliteBag,
+        }
         problems = []
         for file in bag_files(path):
             try:
@@ -53,7 +65,9 @@ class Bag:
                     raise RoadsceneError(f"{file} is empty, or is not a bag")
                 self._parts[file] = kind(plain)
             except Exception as error:  # Damage surfaces as any error of the parser or the decompressor
-                problems.append(str(error) if isinstance(error, RoadsceneError) else f"{file} is cut off or damaged: {error!r}")
+                problems.append(
+                    str(error) if isinstance(error, RoadsceneError) else f"{file} is cut off or damaged: {error!r}"
+                )
         if not self._parts:
             raise RoadsceneError(problems[0])
         for problem in problems:
@@ -61,7 +75,9 @@ class Bag:
         for part in self._parts.values():
             for name, topic in part.topics.items():
                 if topic.count:
-                    self.topics[name] = replace(topic, count=topic.count + (self.topics[name].count if name in self.topics else 0))
+                    self.topics[name] = replace(
+                        topic, count=topic.count + (self.topics[name].count if name in self.topics else 0)
+                    )
 
     def _unpacked(self, file: Path) -> Path:
         import zstandard

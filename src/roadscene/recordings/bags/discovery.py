@@ -9,9 +9,22 @@ from roadscene.messages.frame_builder import is_rectified
 from roadscene.messages.header import CAMERA_INFO, CLOUD, COMPRESSED_IMAGE, IMAGE, frame_of
 from roadscene.recordings.bags.bag import Bag
 
-_SIDES = ("left", "right"), ("Left", "Right"), ("LEFT", "RIGHT"), ("cam0", "cam1"), ("infra1", "infra2"), ("cam2", "cam3"), ("image_02", "image_03")
-_NOT_A_CAMERA = re.compile(r"depth|disparity|semantic|segmentation|confidence|(range|signal|reflec|nearir|intensity|noise|ambient)_image", re.IGNORECASE)
-_NOT_A_LIDAR = re.compile(r"depth|(^|/)points2$|voxels$|obstacles$|(^|/)map|semantic|radar|cloud_registered", re.IGNORECASE)
+_SIDES = (
+    ("left", "right"),
+    ("Left", "Right"),
+    ("LEFT", "RIGHT"),
+    ("cam0", "cam1"),
+    ("infra1", "infra2"),
+    ("cam2", "cam3"),
+    ("image_02", "image_03"),
+)
+_NOT_A_CAMERA = re.compile(
+    r"depth|disparity|semantic|segmentation|confidence|(range|signal|reflec|nearir|intensity|noise|ambient)_image",
+    re.IGNORECASE,
+)
+_NOT_A_LIDAR = re.compile(
+    r"depth|(^|/)points2$|voxels$|obstacles$|(^|/)map|semantic|radar|cloud_registered", re.IGNORECASE
+)
 _PACKETS = {
     "VelodyneScan": "ros2 launch velodyne_pointcloud velodyne_transform_node-VLP16-launch.py (or your model's), "
     "and ros2 bag record /velodyne_points",
@@ -57,7 +70,9 @@ def _named(topics: Topics, setting: str, available: list[str]) -> str | None:
         return None
     matches = [topic for topic in available if topic.lstrip("/") == name.lstrip("/")]
     if not matches:
-        raise RoadsceneError(f"the bag has no such topic as {name}; of that type it has: {', '.join(available) or 'none'}")
+        raise RoadsceneError(
+            f"the bag has no such topic as {name}; of that type it has: {', '.join(available) or 'none'}"
+        )
     return matches[0]
 
 
@@ -89,11 +104,15 @@ def _choose_camera(images: list[str], right: str | None) -> str | None:
 
 def _camera_info(bag: Bag, image: str) -> str | None:
     infos = bag.of_type(CAMERA_INFO)
-    beside = [info for info in infos if image.startswith(re.sub(r"(camera_)?info$", "", info)) and info.endswith("info")]
+    beside = [
+        info for info in infos if image.startswith(re.sub(r"(camera_)?info$", "", info)) and info.endswith("info")
+    ]
     if beside:
         return max(beside, key=len)
     picture = bag.first(image) if infos else None
-    same_frame = [info for info in infos if picture and (message := bag.first(info)) and frame_of(message) == frame_of(picture)]
+    same_frame = [
+        info for info in infos if picture and (message := bag.first(info)) and frame_of(message) == frame_of(picture)
+    ]
     return same_frame[0] if len(same_frame) == 1 else None
 
 

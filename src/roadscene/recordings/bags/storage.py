@@ -39,7 +39,10 @@ class Ros1Bag:
         self._path = path
         try:
             with Reader(path) as reader:
-                self.topics = {name: Topic(_ros2_name(info.msgtype or ""), info.msgcount, True) for name, info in reader.topics.items()}
+                self.topics = {
+                    name: Topic(_ros2_name(info.msgtype or ""), info.msgcount, True)
+                    for name, info in reader.topics.items()
+                }
         except ReaderError as error:
             raise RoadsceneError(f"{path} is cut off or damaged ({error}); `rosbag reindex` may recover it") from error
 
@@ -56,7 +59,9 @@ class SqliteBag:
             counts = dict(database.execute("SELECT topic_id, count(*) FROM messages GROUP BY topic_id"))
             rows = database.execute("SELECT id, name, type FROM topics").fetchall()
         self._names = {number: name for number, name, _ in rows}
-        self.topics = {name: Topic(_ros2_name(kind), counts[number], False) for number, name, kind in rows if number in counts}
+        self.topics = {
+            name: Topic(_ros2_name(kind), counts[number], False) for number, name, kind in rows if number in counts
+        }
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
         numbers = [number for number, name in self._names.items() if name in topics]
@@ -64,7 +69,11 @@ class SqliteBag:
         with closing(sqlite3.connect(self._address, uri=True, check_same_thread=False)) as database:
             # The data is fetched apart, or sorting a bag without an index would copy all of it.
             for row, number, logged in database.execute(query, numbers):
-                yield self._names[number], logged, database.execute("SELECT data FROM messages WHERE id = ?", (row,)).fetchone()[0]
+                yield (
+                    self._names[number],
+                    logged,
+                    database.execute("SELECT data FROM messages WHERE id = ?", (row,)).fetchone()[0],
+                )
 
 
 class McapBag:
