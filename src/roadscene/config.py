@@ -35,7 +35,7 @@ class StereoConfig(Section):
         default=110, ge=0, le=200, description="`fast`: cost of a larger change, away from edges."
     )
     min_margin: int = Field(
-        default=7, ge=0, le=40, description="`fast`: how distinct a match must be. Higher leaves more unknown."
+        default=4, ge=0, le=40, description="`fast`: how distinct a match must be. Higher leaves more unknown."
     )
     block_size: int = Field(
         default=7, ge=1, le=15, description="`opencv`, `thesis`: side of the matching window in pixels."

@@ -5,6 +5,7 @@ Where they lie on one surface it is interpolated between them; at an edge, stere
 stereo's are then averaged by the inverse of their variances.
 """
 
+import cv2
 import numpy as np
 
 from roadscene.arrays import Array
@@ -52,6 +53,9 @@ def fuse(projected: Projected, disparity: Disparity | None, rig: Rig, workers: W
     depth = Depth(np.empty(size, np.float32), np.empty(size, np.uint8), np.empty(size, np.float32))
     outputs = depth.metres, depth.source, depth.uncertainty
     workers.over_rows(_fuse_columns, camera.width, lines, stereo, F(camera.fy), outputs)
+    # Working by columns leaves streaks at edges.
+    median = cv2.medianBlur(depth.metres, 5)
+    cv2.copyTo(median, cv2.compare(cv2.min(median, depth.metres), 0, cv2.CMP_GT), depth.metres)
     return depth
 
 

@@ -44,7 +44,7 @@ def write_frame(folder: Path, name: str, frame: Frame) -> None:
             write_whole(folder / f"labels/{name}.label", _raw(frame.truth.point_labels()).astype("<u4").tobytes())
     if frame.truth.disparity:
         write_map(folder / f"disparity/{name}.png", frame.truth.disparity())
-    elif frame.truth.depth:
+    if frame.truth.depth:
         write_map(folder / f"depth/{name}.png", frame.truth.depth())
     if frame.truth.labels and frame.truth.from_train_id is None:
         write_png(folder / f"semantic/{name}.png", CITYSCAPES_FROM_TRAIN_ID[frame.truth.labels()])

@@ -1,7 +1,8 @@
 """A simulated drive: frames with exact truth, each a pure function of the settings and its number."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from pydantic import Field
@@ -57,9 +58,6 @@ class Drive:
         self._world = World(street or build_street(self._random(_STREET), settings.frames / RATE, settings.speed))
         self._lighting = random_lighting(self._random(_LIGHT), settings.night, overcast=settings.weather.extinction > 0)
 
-    def __iter__(self) -> Iterator["DriveEntry"]:
-        return (DriveEntry(f"{number:06d}", self, number) for number in range(self.settings.frames))
-
     def _random(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng([self.settings.seed, *stream])
 
@@ -113,16 +111,15 @@ class Drive:
         truth = Truth(depth=lambda: depth, labels=lambda: views[0].labels)
         if len(views) == 1:
             return replace(frame, left=images[0], truth=truth)
+        disparity = partial(_seen_by_both, self.rig, depth, views[1].depth)
         return replace(
-            frame, left=images[0], right=images[1], truth=replace(truth, disparity=lambda: self.rig.to_disparity(depth))
+            frame, left=images[0], right=images[1], truth=replace(truth, disparity=disparity)
         )
 
 
-@dataclass(frozen=True)
-class DriveEntry:
-    name: str
-    drive: Drive
-    number: int
-
-    def load(self, sensors: Collection[str] = SENSORS) -> Frame:
-        return self.drive.frame(self.number, sensors)
+def _seen_by_both(rig: Rig, left_depth: Array, right_depth: Array) -> Array:
+    """Return disparity where the right camera sees the same point, as KITTI's `disp_noc` has it."""
+    disparity = rig.to_disparity(left_depth)
+    columns = np.rint(np.arange(disparity.shape[1]) - disparity).astype(int)
+    there = np.take_along_axis(rig.to_disparity(right_depth), columns.clip(0), axis=1)
+    return np.where((columns >= 0) & (np.abs(there - disparity) < 1), disparity, np.float32(0))

@@ -20,7 +20,7 @@ _IS_GROUND = np.isin(VOXEL_CLASSES, GROUND_CLASSES)
 _STEEPEST = 0.3
 _CLEARANCE = 1.5  # Layers above the ground's top voxel; kerbs and roughness stay below
 _SEEN_LAYERS = 5  # A cell is drivable only if a ray crossed it this near to the ground
-_LEAST_CONFIDENCE = 128
+_LEAST_CONFIDENCE = 180  # A less likely guess leaves its cell unknown
 _NO_GROUND = 255
 _FREE, _OCCUPIED = int(Measured.FREE), int(Measured.OCCUPIED)
 
@@ -35,10 +35,11 @@ class Obstacles:
 
 def find_obstacles(voxels: Voxels, vehicle_height: float) -> Obstacles:
     occupied = occupied_indices(voxels.labels)
-    tops = _ground_tops(occupied, voxels.labels)
-    ground = cv2.medianBlur(tops, 5).astype(np.float32)
-    if (ground == _NO_GROUND).all():
-        ground[:] = (-KITTI_LIDAR_HEIGHT - voxels.grid.origin[2]) // voxels.grid.voxel_size
+    tops, lowest = _ground_tops(occupied, voxels.labels)
+    # Where nothing is called ground, things are taken to stand on it.
+    ground = cv2.medianBlur(np.where(tops == _NO_GROUND, lowest, tops), 5).astype(np.float32)
+    if (tops == _NO_GROUND).all():
+        np.minimum(ground, (-KITTI_LIDAR_HEIGHT - voxels.grid.origin[2]) // voxels.grid.voxel_size, out=ground)
     _limit_slope(ground)
     overhead = vehicle_height / voxels.grid.voxel_size + 0.5
     hit, occupancy = _judge(occupied, voxels.confidence, voxels.measured, tops, ground, overhead)
@@ -46,15 +47,14 @@ def find_obstacles(voxels: Voxels, vehicle_height: float) -> Obstacles:
 
 
 @kernel
-def _ground_tops(occupied: Array, labels: Array) -> Array:
-    """Return the top layer of each column's lowest run of ground, which counts for two layers at most."""
-    tops, bottoms = np.full(labels.shape[:2], _NO_GROUND, np.uint8), np.full(labels.shape[:2], _NO_GROUND, np.uint8)
+def _ground_tops(occupied: Array, labels: Array) -> tuple[Array, Array]:
+    """Return the top layer of each column's lowest run of ground, of two layers at most; and each column's lowest layer."""
+    tops, lowest = np.full(labels.shape[:2], _NO_GROUND, np.uint8), np.full(labels.shape[:2], _NO_GROUND, np.uint8)
     for x, y, z in occupied:
-        if _IS_GROUND[labels[x, y, z]]:
-            bottoms[x, y] = min(bottoms[x, y], z)
-            if z <= bottoms[x, y] + 1:
-                tops[x, y] = z
-    return tops
+        lowest[x, y] = min(lowest[x, y], z)
+        if _IS_GROUND[labels[x, y, z]] and z <= lowest[x, y] + 1:
+            tops[x, y] = z
+    return tops, lowest
 
 
 @kernel
@@ -84,8 +84,7 @@ def _judge(
     hit = np.zeros(len(occupied), np.bool_)
     for index, (x, y, z) in enumerate(occupied):
         height = z - ground[x, y]
-        # Far from any ground that was found, its height is only an upper bound.
-        if height <= overhead and (height > _CLEARANCE or (tops[x, y] == _NO_GROUND and height < -_CLEARANCE)):
+        if _CLEARANCE < height <= overhead:
             hit[index] = measured[x, y, z] == _OCCUPIED or confidence[x, y, z] >= _LEAST_CONFIDENCE
             occupancy[x, y] = BLOCKED if hit[index] or occupancy[x, y] == BLOCKED else UNKNOWN
     return hit, occupancy

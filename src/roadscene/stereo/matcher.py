@@ -16,7 +16,7 @@ from roadscene.stereo import sgm
 from roadscene.stereo.holes import fill_holes
 from roadscene.stereo.speckles import remove_speckles
 
-MARGIN_WINDOW = 11
+MARGIN_WINDOW = 15
 COST_WINDOW = 5
 _OPENCV_MIN_SIDE = 64  # Keeps the image larger than its blocks and stripes
 _OPENCV_CONFIDENCE = 200  # It gives none of its own

@@ -19,6 +19,7 @@ SUBPIXELS = 16
 STRIP_ROWS = 192  # An even number of strips of at most half this height
 LEAD_IN = 12  # Rows above a strip on which its downward path settles
 RIVAL_OFFSET = 5  # How far from the winner the disparities lie that its margin is measured against
+MARGIN_LAG = 2  # Rows
 NO_MARGIN = 128
 
 
@@ -28,7 +29,7 @@ class Matches(NamedTuple):
     totals: Array
     """`uint8`: each winner's cost over the three paths."""
     margins: Array
-    """`uint8`: NO_MARGIN plus how much more the winner's two rivals cost, before any smoothing."""
+    """`uint8`: NO_MARGIN plus how much more than the winner of MARGIN_LAG rows above its two rivals cost here."""
 
 
 def strips(height: int) -> list[tuple[int, int]]:
@@ -102,7 +103,7 @@ def _match_strip(
     last_costs, last_sums = _aligned_zeros(width * count), _aligned_zeros(width * count)
     left_planes = np.zeros((census.PLANES, width + count), np.uint8)
     right_planes = np.zeros_like(left_planes)
-    best, right_best = np.empty(width, np.int16), np.empty(width, np.int16)
+    recent_best, right_best = np.empty((MARGIN_LAG + 1, width), np.int16), np.empty(width, np.int16)
 
     # A horizontal path is one long chain of dependent steps. Running this row's rightward path beside the last
     # row's leftward one gives the processor two chains to overlap.
@@ -111,7 +112,7 @@ def _match_strip(
         census.describe_row(mirrored_right, min(y, stop - 1), -1, right_planes)
         row, above = left[y + RADIUS, RADIUS - 1 :], left[y + RADIUS - 1, RADIUS - 1 :]
         rightward = leftward = lanes.splat(np.uint8(0), shape)
-        right_keys = lane | -1
+        right_keys, best = lane | -1, recent_best[(y - 1) % (MARGIN_LAG + 1)]
         for x in range(width):
             at, back, grey = x * count, width - 1 - x, _at(row, x + 1)
             cost = census.matching_costs(left_planes, x, right_planes, back, shape)
@@ -133,23 +134,28 @@ def _match_strip(
             right_keys = lanes.minimum(lanes.following(right_keys, -1), keys)
             right_best[np.uintp(back)] = lanes.first_lane(right_keys) & key_mask
         if y > first:
-            outputs = winners[y - 1], totals[y - 1], margins[y - 1]
-            _refine_row(best, right_best, last_costs, last_sums, count, disparities, outputs)
+            _refine_row(best, right_best, last_sums, count, disparities, winners[y - 1], totals[y - 1])
+            _test_row(recent_best[max(y - 1 - MARGIN_LAG, first) % (MARGIN_LAG + 1)], last_costs, count, margins[y - 1])
         costs, sums, last_costs, last_sums = last_costs, last_sums, costs, sums
 
 
 @inline
-def _refine_row(
-    best: Array, right_best: Array, costs: Array, sums: Array, count: int, disparities: int, outputs: tuple[Array, ...]
-) -> None:
-    """Keep the winners that the right view agrees with, and place them between pixels."""
-    winners, totals, margins = outputs
-    for x in range(len(best)):
-        d = np.intp(best[x])
+def _test_row(earlier_best: Array, costs: Array, count: int, margins: Array) -> None:
+    """Try the winners of a row above on this row's costs. Its own winners would fit even noise, having been chosen by it."""
+    for x in range(len(margins)):
+        d = np.intp(earlier_best[x])
         at = x * count + d
         lower = at - RIVAL_OFFSET if d >= RIVAL_OFFSET else at + RIVAL_OFFSET
         upper = at + RIVAL_OFFSET if d + RIVAL_OFFSET < count else at - RIVAL_OFFSET
         margins[x] = NO_MARGIN + _at(costs, lower) + _at(costs, upper) - 2 * _at(costs, at)
+
+
+@inline
+def _refine_row(best: Array, right_best: Array, sums: Array, count: int, disparities: int, winners: Array, totals: Array) -> None:
+    """Keep the winners that the right view agrees with, and place them between pixels."""
+    for x in range(len(best)):
+        d = np.intp(best[x])
+        at = x * count + d
         winners[x], totals[x] = 0, _at(sums, at)
         # A winner at either end of the range may stand for anything beyond it.
         if 0 < d < disparities - 1 and d <= x and abs(_at(right_best, x - d) - d) <= 1:

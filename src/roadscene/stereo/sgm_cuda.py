@@ -14,6 +14,7 @@ RADIUS, GRADIENT_CLIP, GRADIENT_COST_LIMIT = map(
 LEAD_IN, SUBPIXELS, RIVAL_OFFSET, NO_MARGIN = map(
     tl.constexpr, (sgm.LEAD_IN, sgm.SUBPIXELS, sgm.RIVAL_OFFSET, sgm.NO_MARGIN)
 )
+MARGIN_LAG = tl.constexpr(sgm.MARGIN_LAG)
 _PIXELS = 32
 
 
@@ -28,7 +29,7 @@ def match(
     """Take and return what `sgm.match` does. It holds three cost volumes of a byte per pixel and disparity."""
     height, width = left.shape
     count, strips = lanes.BLOCK * len(lanes.shape(disparities)), len(sgm.strips(height))
-    sizes = {"COUNT": count, "LANES": triton.next_power_of_2(count)}
+    sizes = {"count": count, "lane_count": triton.next_power_of_2(count)}
     smooth = torch.from_numpy(np.stack([census.smooth(left), census.smooth(right)])).to(device)
     codes = torch.empty((2, height, width), dtype=torch.int32, device=device)
     paths = torch.empty((3, height, width, count), dtype=torch.uint8, device=device)
@@ -37,12 +38,12 @@ def match(
     outputs = torch.empty((4, height, width), dtype=torch.uint8, device=device)
 
     wide, narrow = (triton.cdiv(width, 256), height), (triton.cdiv(width, _PIXELS), height)
-    _describe[(*wide, 2)](smooth, codes, height, width, BLOCK=256)
+    _describe[(*wide, 2)](smooth, codes, height, width, block=256)
     _aggregate[(2 * height + strips * width,)](
         smooth, codes, paths, height, width, strips, *step_penalties, jump_penalty, num_warps=1, **sizes
     )
-    _pick_left[narrow](paths, best, height, width, disparities, BLOCK=_PIXELS, **sizes)
-    _pick_right[narrow](paths, best[1], width, disparities, BLOCK=_PIXELS, **sizes)
+    _pick_left[narrow](paths, best, height, width, disparities, block=_PIXELS, **sizes)
+    _pick_right[narrow](paths, best[1], width, disparities, block=_PIXELS, **sizes)
     _refine[wide](
         codes,
         paths,
@@ -54,7 +55,8 @@ def match(
         width,
         disparities,
         count,
-        BLOCK=256,
+        strips,
+        block=256,
     )
     found = outputs.cpu().numpy()
     return sgm.Matches(found[:2].reshape(-1).view(np.int16).reshape(height, width), found[2], found[3])
@@ -68,11 +70,11 @@ def _grey(image: tl.tensor, y: tl.tensor, x: tl.tensor, height: int, width: int)
 
 
 @triton.jit
-def _describe(smooth: tl.tensor, codes: tl.tensor, height: int, width: int, BLOCK: tl.constexpr) -> None:
+def _describe(smooth: tl.tensor, codes: tl.tensor, height: int, width: int, block: tl.constexpr) -> None:
     """Pack the census below the gradient."""
-    x, y, side = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK), tl.program_id(1), tl.program_id(2) * height * width
+    x, y, side = tl.program_id(0) * block + tl.arange(0, block), tl.program_id(1), tl.program_id(2) * height * width
     image = smooth + side
-    centre, code = _grey(image, y, x, height, width), tl.zeros([BLOCK], tl.int32)
+    centre, code = _grey(image, y, x, height, width), tl.zeros([block], tl.int32)
     for down in tl.static_range(-RADIUS, RADIUS + 1, 2):
         for across in tl.static_range(-RADIUS, RADIUS + 1, 2):
             if down != 0 or across != 0:
@@ -103,11 +105,11 @@ def _aggregate(
     column_penalty: int,
     row_penalty: int,
     jump_penalty: int,
-    COUNT: tl.constexpr,
-    LANES: tl.constexpr,
+    count: tl.constexpr,
+    lane_count: tl.constexpr,
 ) -> None:
     """Follow one path. The long, horizontal ones come first, so that the short ones fill in around them."""
-    number, d = tl.program_id(0), tl.arange(0, LANES)
+    number, d = tl.program_id(0), tl.arange(0, lane_count)
     vertical, leftward = number >= 2 * height, number % 2
     strip = (number - 2 * height) // width
     first_stored = tl.where(vertical, strip * height // strips, 0)
@@ -118,10 +120,10 @@ def _aggregate(
         tl.where(vertical, (strip + 1) * height // strips - y, width),
         tl.where(vertical, row_penalty, column_penalty),
     )
-    paths += tl.where(vertical, 2, leftward).to(tl.int64) * height * width * COUNT
+    paths += tl.where(vertical, 2, leftward).to(tl.int64) * height * width * count
     rights, at = codes + height * width, y * width + x
 
-    path, before = tl.where(d < COUNT, 0, 255), _grey(smooth, y - step_y, x - step_x, height, width)
+    path, before = tl.where(d < count, 0, 255), _grey(smooth, y - step_y, x - step_x, height, width)
     grey, left, right = tl.load(smooth + at).to(tl.int32), tl.load(codes + at), tl.load(rights + at - d, d <= x, 0)
     for step in range(length):
         # The next pixel is fetched while this one is worked on.
@@ -130,11 +132,11 @@ def _aggregate(
         next_right = tl.load(rights + ahead - d, d <= tl.where(more, x + step_x, -1), 0)
         jump = tl.maximum(16 * jump_penalty // (16 + tl.abs(grey - before)), jump_penalty // 5)
         neighbour = tl.minimum(
-            tl.gather(path, tl.maximum(d - 1, 0), 0), tl.gather(path, tl.minimum(d + 1, LANES - 1), 0)
+            tl.gather(path, tl.maximum(d - 1, 0), 0), tl.gather(path, tl.minimum(d + 1, lane_count - 1), 0)
         )
         path = _cost(left, right) + tl.minimum(tl.minimum(path, neighbour + penalty) - tl.min(path, 0), jump)
-        path = tl.where(d < COUNT, path, 255)
-        tl.store(paths + at.to(tl.int64) * COUNT + d, path.to(tl.uint8), d < tl.where(y >= first_stored, COUNT, 0))
+        path = tl.where(d < count, path, 255)
+        tl.store(paths + at.to(tl.int64) * count + d, path.to(tl.uint8), d < tl.where(y >= first_stored, count, 0))
         before, grey, left, right = grey, next_grey, next_left, next_right
         at, x, y = ahead, x + step_x, y + step_y
 
@@ -146,18 +148,18 @@ def _pick_left(
     height: int,
     width: int,
     disparities: int,
-    COUNT: tl.constexpr,
-    LANES: tl.constexpr,
-    BLOCK: tl.constexpr,
+    count: tl.constexpr,
+    lane_count: tl.constexpr,
+    block: tl.constexpr,
 ) -> None:
     """Sum the paths into the first volume, and find each left pixel's winner."""
     x, y, d = (
-        tl.program_id(0) * BLOCK + tl.arange(0, BLOCK),
+        tl.program_id(0) * block + tl.arange(0, block),
         tl.program_id(1).to(tl.int64),
-        tl.arange(0, LANES)[None, :],
+        tl.arange(0, lane_count)[None, :],
     )
-    cells, used = paths + (y * width + x)[:, None] * COUNT + d, (x < width)[:, None] & (d < COUNT)
-    volume = (0 * y + height) * width * COUNT
+    cells, used = paths + (y * width + x)[:, None] * count + d, (x < width)[:, None] & (d < count)
+    volume = (0 * y + height) * width * count
     total = (
         tl.load(cells, used, 0).to(tl.int32) + tl.load(cells + volume, used, 0) + tl.load(cells + 2 * volume, used, 0)
     )
@@ -173,18 +175,18 @@ def _pick_right(
     best: tl.tensor,
     width: int,
     disparities: int,
-    COUNT: tl.constexpr,
-    LANES: tl.constexpr,
-    BLOCK: tl.constexpr,
+    count: tl.constexpr,
+    lane_count: tl.constexpr,
+    block: tl.constexpr,
 ) -> None:
     """Read the left pixels' totals in whole rows, each skewed so that a column belongs to one right pixel."""
-    start, y = tl.program_id(0) * BLOCK, tl.program_id(1).to(tl.int64)
-    x, keys = start + tl.arange(0, BLOCK), tl.full([BLOCK, BLOCK], 1 << 30, tl.int32)
-    for offset in tl.static_range(0, COUNT + BLOCK, BLOCK):
-        left_x = (start + offset + tl.arange(0, BLOCK))[:, None]
+    start, y = tl.program_id(0) * block, tl.program_id(1).to(tl.int64)
+    x, keys = start + tl.arange(0, block), tl.full([block, block], 1 << 30, tl.int32)
+    for offset in tl.static_range(0, count + block, block):
+        left_x = (start + offset + tl.arange(0, block))[:, None]
         d = left_x - x[None, :]
         used = (d >= 0) & (d < disparities) & (left_x < width)
-        total = tl.load(totals + y * width * COUNT + (left_x * COUNT + d), used, 0).to(tl.int32)
+        total = tl.load(totals + y * width * count + (left_x * count + d), used, 0).to(tl.int32)
         keys = tl.minimum(keys, tl.where(used, total << 16 | d, 1 << 30))
     tl.store(best + y * width + x, (tl.min(keys, 0) & 0xFFFF).to(tl.int16), x < width)
 
@@ -201,15 +203,14 @@ def _refine(
     width: int,
     disparities: int,
     count: int,
-    BLOCK: tl.constexpr,
+    strips: int,
+    block: tl.constexpr,
 ) -> None:
-    x = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-    at, used = tl.program_id(1) * width + x, x < width
-    d, left, rights = (
-        tl.load(best + at, used, 0).to(tl.int32),
-        tl.load(codes + at, used, 0),
-        codes + height * width + at,
-    )
+    x = tl.program_id(0) * block + tl.arange(0, block)
+    y, used = tl.program_id(1), x < width
+    at, strip_start = y * width + x, ((y + 1) * strips - 1) // height * height // strips
+    left, rights = tl.load(codes + at, used, 0), codes + height * width + at
+    d = tl.load(best + tl.maximum(y - MARGIN_LAG, strip_start) * width + x, used, 0).to(tl.int32)
     lower = tl.where(d >= RIVAL_OFFSET, d - RIVAL_OFFSET, d + RIVAL_OFFSET)
     upper = tl.where(d + RIVAL_OFFSET < count, d + RIVAL_OFFSET, d - RIVAL_OFFSET)
     rivals = _cost(left, tl.load(rights - lower, used & (lower <= x), 0)) + _cost(
@@ -219,6 +220,7 @@ def _refine(
         margins + at, (rivals + NO_MARGIN - 2 * _cost(left, tl.load(rights - d, used & (d <= x), 0))).to(tl.uint8), used
     )
 
+    d = tl.load(best + at, used, 0).to(tl.int32)
     kept = used & (d > 0) & (d < disparities - 1) & (d <= x)
     kept &= tl.abs(tl.load(best + height * width + at - d, kept, 0) - d) <= 1
     cell = totals + at.to(tl.int64) * count + d

@@ -65,6 +65,8 @@ class CompletionLesson:
         cut, spliced = int(random.integers(_CROP // 4, 3 * _CROP // 4)), slice(size // 2, None)
         pillars[spliced, :, cut:] = pillars[spliced, :, cut:].roll(1, 0)
         truth[spliced, :, 2 * cut :] = truth[spliced, :, 2 * cut :].roll(1, 0)
+        sloped = slice(1, None, 6)
+        pillars[sloped], truth[sloped] = _on_a_hill(pillars[sloped], truth[sloped], random)
         return pillars, truth
 
     def loss(self, network: nn.Module, batch: Sequence[Tensor]) -> Tensor:
@@ -109,6 +111,19 @@ def validate_completion(samples: list[list[Array]], predict: Callable[[Array], T
     ]
     scores = score.scores()
     return Validation(sum(scores[name] or 0.0 for name in ("iou", "upper_iou", "miou")) / 3, scores, picture)
+
+
+def _on_a_hill(pillars: Tensor, truth: Tensor, random: Generator) -> tuple[Tensor, Tensor]:
+    """Lift everything beyond some point by whole layers, as a road that climbs more steeply than most drives do."""
+    foot, slope = random.uniform(-0.3, 0.7) * pillars.shape[1], random.uniform(0.02, 0.16)
+    lifts = (2 * slope * (torch.arange(pillars.shape[1], device=pillars.device) - foot)).clamp(0, 16).long()
+    sources = torch.arange(LAYERS, device=pillars.device) - lifts[:, None]
+
+    def lifted(grid: Tensor, layers: Tensor, fill: int) -> Tensor:
+        planes, index = grid.unflatten(3, (-1, LAYERS)), layers[None, :, None, None]
+        return planes.gather(4, index.clamp(min=0).expand_as(planes)).masked_fill(index < 0, fill).flatten(3)
+
+    return lifted(pillars, sources, 0), lifted(truth, sources.repeat_interleave(2, 0), IGNORE)
 
 
 def _by_pillar(truth: Tensor) -> Tensor:

@@ -72,7 +72,7 @@ def _frame_with_truth(stretch: Stretch, random: Generator) -> tuple[Frame, Array
         has_lidar = frame.scan is not None and rig.left is not None and rig.left_from_lidar is not None
         if frame.left is None or not (has_lidar or frame.right is not None):
             continue
-        if frame.truth.disparity:
+        if frame.truth.disparity and not (frame.truth.depth and rig.left):
             return frame, frame.truth.disparity()
         if frame.truth.depth and rig.left:
             inverse = reciprocal(frame.truth.depth())

@@ -175,7 +175,7 @@ def test_a_quirk_gives_the_clean_frames(quirk, records, frames, opened):
 
 
 def test_kitti_with_many_quirks_gives_the_results_of_its_folder(kitti_drive, pipeline, opened):
-    clean = list(open_recording(kitti_drive))[:3]
+    clean = list(open_recording(kitti_drive))
     records = records_of(clean)
     for quirk in (
         baseline_only_in_tf,

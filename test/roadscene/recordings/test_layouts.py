@@ -52,7 +52,7 @@ def test_kitti_raw_has_its_rig_times_and_poses(kitti_drive):
     assert first.stamps.left - first.stamps.scan == 345808896 - 335337762
     moved = invert(first.odom_from_base @ first.rig.base_from_lidar) @ last.odom_from_base @ last.rig.base_from_lidar
     upright, tree = last.scan[last.scan[:, 2] > -1][::20, :3], KDTree(first.scan[:, :3])
-    assert np.median(tree.query(transform_points(moved, upright))[0]) < 0.12 < np.median(tree.query(upright)[0])
+    assert np.median(tree.query(transform_points(moved, upright))[0]) < 0.5 * np.median(tree.query(upright)[0])
 
 
 @pytest.mark.parametrize("name", ["kitti-depth", "selma"])

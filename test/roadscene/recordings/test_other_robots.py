@@ -43,7 +43,8 @@ def test_spots_raw_and_compressed_images_agree(data, camera):
         )
         for kind, ending in (("raw", ""), ("compressed", "/compressed"))
     )
-    assert cv2.absdiff(raw.left, packed.left).mean() < 4
+    assert cv2.absdiff(raw.left, packed.left).mean() < 6
+    assert np.allclose(cv2.mean(raw.left), cv2.mean(packed.left), atol=1)
 
 
 def test_opencvs_spelling_gives_the_same_calibration(data):

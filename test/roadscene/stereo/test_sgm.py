@@ -63,8 +63,10 @@ def reference(left, right, disparities, steps, jump):
     winners, winning, margins = (np.zeros((height, width), int) for _ in range(3))
     for y, x in np.ndindex(height, width):
         d = totals[y, x, :disparities].argmin()
-        rivals = d - 5 if d >= 5 else d + 5, d + 5 if d + 5 < count else d - 5
-        winning[y, x], margins[y, x] = totals[y, x, d], 128 + costs[y, x, list(rivals)].sum() - 2 * costs[y, x, d]
+        strip_start = max(first for first, _ in sgm.strips(height) if first <= y)
+        tried = totals[max(y - 2, strip_start), x, :disparities].argmin()
+        rivals = [tried - 5 if tried >= 5 else tried + 5, tried + 5 if tried + 5 < count else tried - 5]
+        winning[y, x], margins[y, x] = totals[y, x, d], 128 + costs[y, x, rivals].sum() - 2 * costs[y, x, tried]
         if 0 < d < disparities - 1 and d <= x and abs(totals[y, x - d :, :disparities].diagonal().argmin() - d) <= 1:
             before, here, after = totals[y, x, d - 1 : d + 2]
             winners[y, x] = np.floor(16 * d + 8 * (before - after) / (max(before, after) - here) + 0.5)

@@ -76,7 +76,7 @@ def test_a_lidar_loses_range_and_gains_clutter(frames):
 def test_the_command_fogs_a_recording_by_its_own_depth(drive_folder, frames, tmp_path):
     assert "--fog" in refusal("weather", drive_folder, "--out", tmp_path)
     roadscene("weather", drive_folder, "--out", tmp_path, "--fog", 40)
-    foggy, depth = list(open_recording(tmp_path))[0], frames[0].truth.depth()
+    foggy, depth = next(iter(open_recording(tmp_path))), frames[0].truth.depth()
     far, near = depth > 45, (depth > 0) & (depth < 7)
     assert (
         foggy.left[far].std() < 0.4 * frames[0].left[far].std()
