@@ -146,7 +146,9 @@ class Assembler:
         for stream in self._streams.values():
             if stream.recent:
                 difference = reference.clock_offset - stream.clock_offset
-                stream.shift = difference if abs(difference) > _FOREIGN_CLOCK else 0
+                # A pause in playback moves the offsets, and a sensor that stopped falls behind; neither does both.
+                behind = reference.recent[-1][0] - stream.recent[-1][0]
+                stream.shift = difference if min(abs(difference), abs(behind)) > _FOREIGN_CLOCK else 0
         changed.foreign_messages = changed.foreign_messages + 1 if changed.shift else 0
 
     def _time(self, name: str, entry: Stamped) -> int:

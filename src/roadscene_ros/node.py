@@ -146,7 +146,7 @@ class PerceptionNode(Node, Generic[Task]):  # type: ignore[misc]
                     return
                 self._waiting = None
                 # The first camera_info may come just after the first image.
-                if awaits_calibration and moment.lead != "scan":
+                if awaits_calibration and moment.messages.keys() != {"scan"}:
                     sides = [side for side in self._infos if side == "left" or side in moment.messages]
                     self._wake.wait_for(lambda: all(map(self.builder.calibration, sides)), 0.25)  # noqa: B023
                     awaits_calibration = False

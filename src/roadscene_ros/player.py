@@ -47,7 +47,8 @@ class Player:
 
     def publish(self, frame: Frame) -> None:
         self.announce(frame)
-        for topic, message_type, fields in self._messages(frame):
+        # Calibration and poses go first, so that they are there when the data that needs them comes.
+        for topic, message_type, fields in sorted(self._messages(frame), key=lambda message: "data" in message[2]):
             self._publishers[topic].publish(to_message(message_type, fields))
 
     def wait_for_subscribers(self, seconds: float, nodes: int = 1) -> bool:

@@ -5,6 +5,7 @@ import os
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from roadscene.errors import RoadsceneError
 
@@ -30,10 +31,17 @@ def private_graph() -> dict[str, str]:
     return local | {"ROS_DISCOVERY_SERVER": "", "ROS_DOMAIN_ID": str(random.SystemRandom().randrange(40, 101))}
 
 
+def prepare_for_large_messages() -> None:
+    """Use this package's Fast DDS profile, unless the user has one. Call it before rclpy starts."""
+    if "FASTDDS_DEFAULT_PROFILES_FILE" not in os.environ and not Path("DEFAULT_FASTRTPS_PROFILES.xml").exists():
+        os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(Path(__file__).with_name("fastdds.xml")))
+
+
 @contextmanager
 def ros_session(arguments: list[str] | None = None) -> Iterator[None]:
     """Ctrl-C and SIGTERM end the block quietly."""
     require_ros()
+    prepare_for_large_messages()
     import rclpy
     from rclpy.executors import ExternalShutdownException
 
