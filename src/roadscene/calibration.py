@@ -75,8 +75,8 @@ class Calibration:
         across, down = max(self.binning[0], 1), max(self.binning[1], 1)
         if full_width and (width, height) != (full_width // across, full_height // down):
             raise BadFrameError(
-                f"the image is {width} x {height}, but its calibration, with its binning and region of interest, is for "
-                f"{full_width // across} x {full_height // down}; publish the camera_info that belongs to this size"
+                f"the image is {width} x {height}, but its calibration, with its binning and region of interest, "
+                f"is for {full_width // across} x {full_height // down}; publish the camera_info of this size"
             )
         # As image_geometry does it.
         window = np.array([(1 / across, 0, -x / across), (0, 1 / down, -y / down), (0, 0, 1)])

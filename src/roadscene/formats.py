@@ -7,7 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from roadscene.arrays import Array
 from roadscene.errors import BadFrameError
@@ -28,7 +28,7 @@ def _opened(path: Path | BytesIO) -> Iterator[Image.Image]:
             check_size(*image.size)
             yield image
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError, BadFrameError) as error:
-        reason = "it is empty, or not an image" if isinstance(error, Image.UnidentifiedImageError) else error
+        reason = "it is empty, or not an image" if isinstance(error, UnidentifiedImageError) else error
         raise BadFrameError(
             f"cannot read {path if isinstance(path, Path) else 'a compressed image'}: {reason}"
         ) from error
@@ -82,7 +82,8 @@ def scan_length(path: Path) -> int:
     size = file_size(path)
     if size == 0 or size % _POINT_BYTES:
         raise BadFrameError(
-            f"cannot read {path}: it is truncated, or not a KITTI scan ({size:,} bytes, where a point takes {_POINT_BYTES})"
+            f"cannot read {path}: it is truncated, or not a KITTI scan "
+            f"({size:,} bytes, where a point takes {_POINT_BYTES})"
         )
     check_point_count(size // _POINT_BYTES)
     return size // _POINT_BYTES

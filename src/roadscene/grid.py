@@ -14,7 +14,7 @@ LAYERS = 32
 
 @dataclass(frozen=True)
 class Grid:
-    """A box of voxels in the model's frame: x forward, z up, the road at z = -1.73 m. The default is SemanticKITTI's."""
+    """A box of voxels in the model's frame: x forward, z up, the road at z = -1.73 m. By default SemanticKITTI's."""
 
     shape: tuple[int, int, int] = (256, 256, LAYERS)
     origin: tuple[float, float, float] = (0.0, -25.6, -2.0)

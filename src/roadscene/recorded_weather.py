@@ -86,7 +86,8 @@ def _seen_from_right(inverse_depth: Array, scale: float, offset: float) -> Array
 
 def write_weathered(recording: Recording, alter: RecordedWeather, out: Path, report: Callable[[float], None]) -> int:
     """Write the recording in this weather as a SemanticKITTI sequence, and return the number of frames."""
-    stamps, poses, rig = [], [], Rig()
+    stamps: list[int] = []
+    poses, rig = [], Rig()
     for entry in recording.entries:
         try:
             frame = alter(entry.load().checked(SENSORS))

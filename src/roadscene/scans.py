@@ -22,7 +22,7 @@ def usable_points(scan: Array, rig: Rig, vehicle: VehicleConfig) -> Array:
     base_from_lidar = ASSUMED_BASE_FROM_LIDAR if rig.base_from_lidar is None else rig.base_from_lidar
     body = -vehicle.rear, vehicle.front, vehicle.width / 2, vehicle.height
     points = _usable(
-        np.require(scan, np.float32, "CW"), base_from_lidar[:3].astype(np.float32), vehicle.min_range, body
+        np.require(scan, np.float32, ["C", "W"]), base_from_lidar[:3].astype(np.float32), vehicle.min_range, body
     )
     some = scan[:: len(scan) // 200 + 1, :3]
     if (
@@ -30,8 +30,8 @@ def usable_points(scan: Array, rig: Rig, vehicle: VehicleConfig) -> Array:
         and (nearest := np.abs(some).max(axis=1).min()) > _FIXED_FRAME_METRES
     ):
         raise BadFrameError(
-            f"the scan's points lie {nearest:,.0f} m or more from its origin, so it is in a fixed frame or not in metres, "
-            "and where the lidar stood is unknown; record the cloud in the lidar's own frame"
+            f"the scan's points lie {nearest:,.0f} m or more from its origin, so it is in a fixed frame "
+            "or not in metres, and where the lidar stood is unknown; record the cloud in the lidar's own frame"
         )
     return points
 

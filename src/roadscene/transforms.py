@@ -50,7 +50,7 @@ class TransformBuffer:
         return twin
 
     def lookup(self, target: str, source: str, stamp: int, rigid: bool = False) -> Array | None:
-        """Return `target_from_source`, or None if unknown at that time. Frames known to be `rigid` need no such time."""
+        """Return `target_from_source`, or None if unknown at that time. For `rigid` frames, any time will do."""
         with self._lock:
             up, down = self._ancestors(source.lstrip("/")), self._ancestors(target.lstrip("/"))
             common = next((frame for frame in up if frame in down), None)

@@ -74,5 +74,7 @@ def labels_of_cloud(message: Any, grid: Grid) -> Array:
     """Put a `voxels` message from KITTI's rig back on its grid."""
     centres = transform_points(invert(ASSUMED_BASE_FROM_LIDAR), decode_cloud(message))
     labels = np.zeros(grid.shape, np.uint8)
-    labels[tuple(((centres - grid.origin) // grid.voxel_size).astype(int).T)] = np.ravel(cloud_field(message, "label"))
+    labels[tuple(((centres - grid.origin) // grid.voxel_size).astype(int).T)] = np.asarray(
+        cloud_field(message, "label")
+    ).ravel()
     return labels

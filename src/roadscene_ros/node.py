@@ -47,7 +47,7 @@ class Input:
 
 
 class PerceptionNode(Node, Generic[Task]):  # type: ignore[misc]
-    """Callbacks only queue messages. One worker takes the newest complete moment, so a slow task drops frames and never lags."""
+    """Callbacks only queue. One worker takes the newest whole moment, so a slow task drops frames and never lags."""
 
     leads: ClassVar[tuple[str, ...]]
     outputs: ClassVar[Mapping[str, str]]

@@ -39,7 +39,7 @@ def declare_config(node: Node) -> Config:
 
 
 def follow_changes(node: Node, current: Callable[[], Config], apply: Callable[[Config], None]) -> None:
-    """Apply settings as they are changed. One that is not valid, or that `apply` refuses, is rejected with the reason."""
+    """Apply settings as they change. One that is not valid, or that `apply` refuses, is rejected with the reason."""
 
     def on_change(parameters: list[Any]) -> Any:
         known = current().flat()

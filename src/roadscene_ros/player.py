@@ -31,7 +31,7 @@ class Player:
         self._mounts: dict[str, Fields] = {}
 
     def announce(self, frame: Frame) -> None:
-        """Advertise a frame's topics and publish its mounts, so that subscribers are connected before its data comes."""
+        """Advertise a frame's topics and publish its mounts, so that subscribers connect before its data comes."""
         for topic, message_type, _ in self._messages(frame):
             if topic not in self._publishers:
                 self._publishers[topic] = self._node.create_publisher(message_class(message_type), topic, RELIABLE)
@@ -71,7 +71,9 @@ class Player:
             publisher.wait_for_all_acked(Duration(seconds=2))
 
     def _messages(self, frame: Frame) -> list[tuple[str, str, Fields]]:
-        messages = [("/clock", CLOCK, {"clock": time_fields(frame.stamp)})] if self._clock else []
+        messages: list[tuple[str, str, Fields]] = (
+            [("/clock", CLOCK, {"clock": time_fields(frame.stamp)})] if self._clock else []
+        )
         if message_class(TF) and (motion := sensor_topics.motion_transforms(frame, self._config)):
             messages.append(("/tf", TF, {"transforms": motion}))
         return [*messages, *sensor_topics.sensor_messages(frame, self._config)]

@@ -41,7 +41,7 @@ class StereoDepthNode(PerceptionNode[DepthEstimator]):
         points = None if frame.scan is None else usable_points(frame.scan, frame.rig, self.config.vehicle)
         disparity, depth = task(frame, points, notes)
         return stereo_outputs(
-            frame, disparity and disparity.pixels, depth, header_of(moment.messages["left"]), self.config
+            frame, disparity.pixels if disparity else None, depth, header_of(moment.messages["left"]), self.config
         )
 
 

@@ -55,7 +55,7 @@ def fuse(projected: Projected, disparity: Disparity | None, rig: Rig, workers: W
     workers.over_rows(_fuse_columns, camera.width, lines, stereo, F(camera.fy), outputs)
     # Working by columns leaves streaks at edges.
     median = cv2.medianBlur(depth.metres, 5)
-    cv2.copyTo(median, cv2.compare(cv2.min(median, depth.metres), 0, cv2.CMP_GT), depth.metres)
+    np.copyto(depth.metres, median, where=(median > 0) & (depth.metres > 0))
     return depth
 
 

@@ -44,7 +44,7 @@ class SpadedNet(nn.Module):
             self.head.bias.zero_()[0] = 5.0  # It starts as the first estimate
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """Take [batch, CHANNELS, height, width], with sides that are multiples of 32. Return disparity and its error."""
+        """Take [batch, CHANNELS, height, width], in multiples of 32. Return disparity and its likely error."""
         image, depth, skips = inputs[:, :IMAGE_CHANNELS], inputs[:, IMAGE_CHANNELS:ESTIMATE], []
         for image_stage, depth_stage in zip(self.image_encoder, self.depth_encoder, strict=True):
             image, depth = image_stage(image), depth_stage(depth)

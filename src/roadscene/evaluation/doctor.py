@@ -35,7 +35,8 @@ class Examination:
 
 def examine(recording: Recording, config: Config) -> Examination:
     """Timing is judged on every message, and everything else on a few frames from all over the recording."""
-    frames, every = [], max(len(recording) // _SAMPLED, 1)
+    frames: list[Frame] = []
+    every = max(len(recording) // _SAMPLED, 1)
     for number, entry in enumerate(recording.entries):
         try:
             frame = entry.load().checked(SENSORS)
@@ -137,8 +138,11 @@ def _check_lidar(frames: list[Frame], config: Config, findings: list[Finding], p
             Finding(True, "No lidar return is in the camera's view.", "Check the lidar's pose: its axes may be turned.")
         )
     elif shares and np.median(shares) < _AGREEMENT:
-        text = f"Stereo and the lidar disagree: only {np.median(shares):.0%} of returns match, and stereo's depth is {np.median(ratios):.2f} times the lidar's."
-        remedy = "If that factor is not 1, check the baseline. If the lidar is shifted in the picture, check its pose and its clock."
+        text = (
+            f"Stereo and the lidar disagree: only {np.median(shares):.0%} of returns match, "
+            f"and stereo's depth is {np.median(ratios):.2f} times the lidar's."
+        )
+        remedy = "If that is not 1, check the baseline. If the picture shows a shift, check the lidar's pose and clock."
         findings.append(Finding(True, text, remedy))
     elif shares:
         findings.append(Finding(False, f"Stereo and the lidar agree at {np.median(shares):.0%} of returns."))

@@ -16,6 +16,7 @@ from roadscene.files import claim_folder, write_whole
 from roadscene.frame import Frame
 from roadscene.pipeline import Pipeline
 from roadscene.processing import Processing
+from roadscene.progress import part_of
 from roadscene.recorded_weather import RecordedWeather
 from roadscene.recordings import Recording
 from roadscene.scans import keep_beams
@@ -51,8 +52,8 @@ def score(processing: Processing) -> Scoring:
             processing.processed -= 1
     if not scoring.scores():
         raise RoadsceneError(
-            f"{processing.recording.path} has no truth for these tasks, and no calibrated lidar to score stereo against; "
-            "`roadscene run` gives results without scores"
+            f"{processing.recording.path} has no truth for these tasks, "
+            "and no calibrated lidar to score stereo against; `roadscene run` gives results without scores"
         )
     return scoring
 
@@ -71,7 +72,7 @@ def evaluate(
     runs, done = 1 + sum(map(len, (sweeps or {}).values())), 0
 
     def processing() -> Processing:
-        return Processing(recording, pipeline, lambda share: report((done + share) / runs))
+        return Processing(recording, pipeline, part_of(report, done, runs))
 
     scoring = score(unchanged := processing())
     metrics = scoring.scores() | unchanged.summary()

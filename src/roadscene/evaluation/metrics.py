@@ -44,7 +44,7 @@ def class_scores(counts: Array, names: Sequence[str]) -> Scores:
                 "accuracy": percent(right[at], true[at]),
                 "precision": percent(right[at], guessed[at]),
             }
-            for at in present
+            for at in present.tolist()
         },
     }
 
@@ -58,8 +58,8 @@ class StereoScore:
     def add(self, disparity: Array, truth: Array) -> float | None:
         known = truth > 0
         errors = np.abs(extend_background(disparity)[known] - truth[known])
-        wrong = np.count_nonzero(is_outlier(errors, truth[known]))
-        self._sums += len(errors), wrong, errors.sum(dtype=float), np.count_nonzero(disparity[known])
+        wrong = int(np.count_nonzero(is_outlier(errors, truth[known])))
+        self._sums += np.array([len(errors), wrong, errors.sum(dtype=float), np.count_nonzero(disparity[known])])
         return percent(wrong, len(errors))
 
     def scores(self) -> Scores:
@@ -79,7 +79,7 @@ class DepthScore:
         bands = [np.ones(len(true), bool)] + [(true >= near) & (true < far) for near, far in pairwise(DEPTH_RANGES)]
         for sums, band in zip(self._sums, bands, strict=True):
             if len(errors := 1000 * np.abs(guess - true)[band]):
-                sums += 1, np.sqrt(np.mean(errors**2)), errors.mean(), np.mean(guess[band] > 0)
+                sums += np.array([1, np.sqrt(np.mean(errors**2)), errors.mean(), np.mean(guess[band] > 0)])
         return round(1000 * float(np.sqrt(np.mean((guess - true) ** 2))), 1) if len(true) else None
 
     def scores(self) -> Scores:

@@ -35,7 +35,7 @@ def confusion_plot(counts: Array, names: Sequence[str]) -> str:
     axes.set_xticks(
         range(len(columns)), [[*names, "none"][at] for at in columns], rotation=90, fontsize=8, parse_math=False
     )
-    axes.set_yticks(range(len(rows)), [names[at] for at in rows], fontsize=8, parse_math=False)
+    axes.set_yticks(range(len(rows)), [names[at] for at in rows.tolist()], fontsize=8, parse_math=False)
     axes.set(xlabel="Result", ylabel="Truth", title="Confusion, % of each true class")
     for row, column in np.argwhere(shares >= 3) if len(columns) <= 30 else ():
         color = "white" if shares[row, column] > 55 else "black"

@@ -4,6 +4,7 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -123,7 +124,12 @@ class Scoring:
             )
 
     def scores(self) -> dict[str, Scores]:
-        scorers = {"stereo": self.stereo, "depth": self.depth, "segmentation": self.segmentation, "ssc": self.ssc}
+        scorers: dict[str, Any] = {
+            "stereo": self.stereo,
+            "depth": self.depth,
+            "segmentation": self.segmentation,
+            "ssc": self.ssc,
+        }
         return {
             section: {"frames": len(self.per_frame[section])}
             | ({"truth": "lidar, which the scored depth did not use"} if self._lidar_as_truth[section] else {})

@@ -11,6 +11,7 @@ from roadscene.evaluation.scoring import on_default_grid
 from roadscene.files import whole_file
 from roadscene.pipeline import Pipeline
 from roadscene.processing import Processing
+from roadscene.progress import part_of
 from roadscene.recordings import Recording
 
 
@@ -31,9 +32,7 @@ def write_submission(
             )
             archive.writestr(folder, "")
             archive.writestr(f"{folder}predictions/", "")
-            for frame, result in Processing(
-                chosen, pipeline, lambda share, done=done: report((done + share) / len(recordings))
-            ):  # type: ignore[misc]
+            for frame, result in Processing(chosen, pipeline, part_of(report, done, len(recordings))):
                 if result.voxels:
                     raw = RAW_FROM_LEARNING_ID[on_default_grid(result.voxels)].astype("<u2")
                     archive.writestr(f"{folder}predictions/{frame.name}.label", raw.tobytes())

@@ -40,8 +40,9 @@ def stream_stamps(recording: Recording) -> dict[str, tuple[str, Array]]:
     elif recording.kind in _TIMED_KINDS:
         for entry in frames:
             files = getattr(entry, "entry", entry)
-            for stream in stamps if isinstance(files, FrameFiles) else ():
-                stamps[stream] += [getattr(files.stamps, stream)] * bool(getattr(files, stream))
+            if isinstance(files, FrameFiles):
+                for stream, found in stamps.items():
+                    found += [getattr(files.stamps, stream)] * bool(getattr(files, stream))
     return {stream: (names[stream], np.array(found)) for stream, found in stamps.items() if found}
 
 

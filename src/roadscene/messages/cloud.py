@@ -63,7 +63,7 @@ def point_times(message: Any) -> Array | None:
     for unit, origin in ((1, 0), (1e-9, 0), (1, stamp), (1e-9, stamp)):
         first, last = unit * values.min() - origin, unit * values.max() - origin
         if -_LONGEST_SWEEP < first < last - 1e-3 and last < _LONGEST_SWEEP:
-            return (unit * values - origin).astype(np.float32)
+            return np.asarray(unit * values - origin, np.float32)
     return None
 
 

@@ -70,7 +70,7 @@ class FrameBuilder:
         return found if found and found.is_calibrated else None
 
     def build(self, moment: Moment, name: str = "") -> Frame:
-        """Use the moment's `left`, `right` and `scan`. `depth` or `labels` stand for a left image that was processed already."""
+        """Use the moment's `left`, `right` and `scan`. Its `depth` or `labels` may stand for the left image."""
         messages, stamps = moment.messages, moment.stamps
         images = {side: decode_image(messages[side]) for side in SIDES if side in messages and "left" in messages}
         if len(images) == 2:
@@ -144,8 +144,8 @@ class FrameBuilder:
             baseline = 0.0 if between is None else float(np.linalg.norm(between[:3, 3]))
         if abs(baseline) < _SHORTEST_BASELINE:
             raise BadFrameError(
-                "the baseline is unknown: P[3] of the right camera_info is 0. Publish TF between the two cameras' frames, "
-                "or give `baseline` in a rig file with --rig"
+                "the baseline is unknown: P[3] of the right camera_info is 0. "
+                "Publish TF between the two cameras' frames, or give `baseline` in a rig file with --rig"
             )
         if baseline < 0:
             self._note(
@@ -193,9 +193,7 @@ class FrameBuilder:
         moved = moved_to(target, scan, stamp, point_times(message), odom_from_lidar)
         if moved is None:
             frames = f"{self.config.odom_frame} to {self.config.base_frame}"
-            self._note(
-                f"Scans are not corrected for the vehicle's motion: there is no TF or odometry from {frames} at their time."
-            )
+            self._note(f"Scans are not corrected for motion: there is no TF or odometry from {frames} at their time.")
         return scan if moved is None else moved
 
 

@@ -37,7 +37,7 @@ _WRITTEN = {("uint8", 2): "mono8", ("uint8", 3): "rgb8", ("float32", 2): "32FC1"
 
 
 def image_values(message: Any) -> Array:
-    """Return a raw image's numbers as [height, width] or [height, width, channels], whatever its padding and byte order."""
+    """Return a raw image's [height, width] or [height, width, channels] numbers, whatever its padding."""
     encoding = message.encoding.lower()
     if encoding not in _ENCODINGS:
         raise BadFrameError(f"the image encoding {message.encoding!r} is not supported")
@@ -53,7 +53,7 @@ def image_values(message: Any) -> Array:
             f"does not fit its {len(data)} bytes of data"
         )
     values = np.ndarray((rows, message.width, channels), dtype, data, strides=(step, pixel, dtype.itemsize))
-    return np.require(values if channels > 1 else values[..., 0], dtype.newbyteorder("="), "CWA")
+    return np.require(values if channels > 1 else values[..., 0], dtype.newbyteorder("="), ["C", "W", "A"])
 
 
 def decode_image(message: Any) -> Array:

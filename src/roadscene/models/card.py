@@ -26,7 +26,7 @@ class Card(Section):
     training_data: tuple[str, ...] = ()
     command: str = ""
     licence: str = ""
-    scores: dict[str, Any] = {}
+    scores: dict[str, Any] = Field(default_factory=dict)
 
 
 def read_card(folder: Path, task: ModelTask) -> Card:

@@ -58,5 +58,5 @@ def write_overview(
 
 
 def write_result_overview(path: Path, frame: Frame, result: Result) -> None:
-    voxels = result.voxels and (result.voxels.labels, result.voxels.grid)
+    voxels = (result.voxels.labels, result.voxels.grid) if result.voxels else None
     write_overview(path, frame.left, result.disparity, result.depth, result.labels, voxels)

@@ -10,7 +10,7 @@ from roadscene.files import claim_file, refuse_writing_into
 from roadscene.frame import NANOSECONDS, Frame
 from roadscene.messages import result_topics, sensor_topics
 from roadscene.messages.frame_builder import Placement
-from roadscene.messages.header import TF, header
+from roadscene.messages.header import TF, Fields, header
 from roadscene.outputs.bag_writer import open_bag_writer
 from roadscene.outputs.result_folder import nothing_to_do
 from roadscene.pipeline import Pipeline, Result
@@ -26,7 +26,8 @@ def write_result_bag(processing: Processing, out: Path, overwrite: bool) -> dict
     claim_file(out, overwrite)
     config = processing.pipeline.config.for_replay()
     written: Counter[str] = Counter()
-    mounts, logged, rewound = {}, -1, 0
+    mounts: dict[str, Fields] = {}
+    logged, rewound = -1, 0
     with open_bag_writer(out) as bag:
         for frame, result in processing:
             # A recording that loops must still be logged in order.

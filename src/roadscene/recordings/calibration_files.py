@@ -15,7 +15,7 @@ from roadscene.rig import Rig
 
 
 def read_given_rig(path: Path) -> GivenRig:
-    """Take a rig file; one camera's file; or a folder with `left.yaml`, `right.yaml` and, for the mounts, `rig.yaml`."""
+    """Take a rig file, one camera's file, or a folder of `left.yaml`, `right.yaml` and maybe `rig.yaml`."""
     if not path.exists():
         raise RoadsceneError(f"the rig {path} does not exist")
     if path.is_file() and b"camera_matrix" not in path.read_bytes():
@@ -32,9 +32,11 @@ class _OpenCvLoader(yaml.SafeLoader):
     """OpenCV tags its matrices."""
 
 
-_OpenCvLoader.add_constructor(
-    "tag:yaml.org,2002:opencv-matrix", lambda loader, node: loader.construct_mapping(node, deep=True)
-)  # type: ignore[arg-type]
+def _untagged(loader: yaml.SafeLoader, node: Any) -> Any:
+    return loader.construct_mapping(node, deep=True)
+
+
+_OpenCvLoader.add_constructor("tag:yaml.org,2002:opencv-matrix", _untagged)
 
 
 def read_calibration(path: Path) -> Calibration:

@@ -55,12 +55,13 @@ def _frame(lefts: Path, image: Path, index: int) -> FrameFiles:
 def _read_rig(path: Path) -> Rig:
     try:
         content = json.loads(path.read_bytes())
-        camera = Camera(*(float(content["intrinsic"][name]) for name in ("fx", "fy", "u0", "v0")))
+        fx, fy, cx, cy = (float(content["intrinsic"][name]) for name in ("fx", "fy", "u0", "v0"))
         *mount, baseline = (
             float(content["extrinsic"][name]) for name in ("x", "y", "z", "roll", "pitch", "yaw", "baseline")
         )
     except (ValueError, KeyError, TypeError) as error:
         raise RoadsceneError(f"{path} is not a Cityscapes camera file: {error!r}") from error
+    camera = Camera(fx, fy, cx, cy)
     return Rig(camera, camera, baseline, pose(mount[:3], mount[3:]) @ BODY_FROM_OPTICAL, on_road=True)
 
 

@@ -112,9 +112,7 @@ class Drive:
         if len(views) == 1:
             return replace(frame, left=images[0], truth=truth)
         disparity = partial(_seen_by_both, self.rig, depth, views[1].depth)
-        return replace(
-            frame, left=images[0], right=images[1], truth=replace(truth, disparity=disparity)
-        )
+        return replace(frame, left=images[0], right=images[1], truth=replace(truth, disparity=disparity))
 
 
 def _seen_by_both(rig: Rig, left_depth: Array, right_depth: Array) -> Array:

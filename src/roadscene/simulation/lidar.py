@@ -21,7 +21,8 @@ def beam_directions(beams: int) -> Array:
     if beams == 64:
         degrees = np.concatenate([np.linspace(2.4, -8.0, 32), np.linspace(-8.5, -23.3, 32)])
     else:
-        degrees = np.linspace(*((15, -15) if beams <= 16 else (10, -30) if beams < 64 else (22.5, -22.5)), beams)
+        top, bottom = (15.0, -15.0) if beams <= 16 else (10.0, -30.0) if beams < 64 else (22.5, -22.5)
+        degrees = np.linspace(top, bottom, beams)
     elevation, azimuth = np.radians(degrees)[:, None], np.linspace(0, 2 * np.pi, _COLUMNS, endpoint=False)
     parts = np.cos(elevation) * np.cos(azimuth), np.cos(elevation) * np.sin(azimuth), np.sin(elevation)
     return np.stack(np.broadcast_arrays(*parts), axis=-1).astype(np.float32)

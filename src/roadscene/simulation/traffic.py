@@ -123,7 +123,9 @@ def two_wheeler(random: Generator, ridden: bool) -> Mesh:
     ]
     rear, crank, seat, stem, front = (-0.56, 0, 0.35), (-0.1, 0, 0.3), (-0.25, 0, 0.92), (0.4, 0, 1.0), (0.56, 0, 0.35)
     tubes = (rear, crank), (rear, seat), (crank, seat), (crank, stem), (seat, stem), (stem, front)
-    parts += [rod(frame, *tube, thickness, sides=4) for tube in (*tubes, ((0.4, -0.3, 1.02), (0.4, 0.3, 1.02)))]
+    parts += [
+        rod(frame, start, end, thickness, sides=4) for start, end in (*tubes, ((0.4, -0.3, 1.02), (0.4, 0.3, 1.02)))
+    ]
     if motorised:
         parts.append(ellipsoid(frame, (0, 0, 0.62), (0.8, 0.24, 0.32)))
     if ridden:

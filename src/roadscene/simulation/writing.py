@@ -42,7 +42,7 @@ def write_drive(drive: Drive, folder: Path, sensors: Collection[str] = SENSORS, 
 
 
 def completion_truth(drive: Drive) -> Callable[[int], Array]:
-    """Return a function from a frame's number to its truth. The scans are of clear air, and go on past the drive's ends."""
+    """Return a function from a frame's number to its truth, from clear scans that go on past the drive's ends."""
     base_from_lidar = drive.rig.base_from_lidar
     assert base_from_lidar is not None
     model_from_base = invert(mounting.base_from_model(base_from_lidar, None))

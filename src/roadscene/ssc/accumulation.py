@@ -60,7 +60,7 @@ def _vote(voxels: Array, labels: Array, classes: Array, leads: Array) -> None:
 
 @kernel
 def _judge(hit_counts: Array, cross_counts: Array, classes: Array) -> Array:
-    truth = np.full(classes.shape, IGNORE, np.uint8)
+    truth: Array = np.full(classes.shape, IGNORE, np.uint8)
     for x in range(truth.shape[0]):
         for y in range(truth.shape[1]):
             for z in range(truth.shape[2]):

@@ -1,6 +1,7 @@
 """What the sensors measured, voxel by voxel, and the form in which the network takes it."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -57,7 +58,8 @@ def gather_evidence(
         maps = depth.metres, depth.source, depth.uncertainty
         return _mark_depth(*maps, step, model.intrinsics, matrix, grid.voxel_size, cover, surfaces), matrix, surfaces
 
-    jobs = ([lambda: from_lidar(*lidar)] if lidar else []) + ([lambda: from_camera(*camera)] if camera else [])
+    jobs = [partial(from_lidar, *lidar)] if lidar else []
+    jobs += [partial(from_camera, *camera)] if camera else []
     # Free space is the lidar's to measure where there is one.
     ends, matrix, marked = workers.map(lambda job: job(), jobs)[0]
     workers.over_rows(rays.trace, len(ends), ends, rays.origin_of(matrix), marked, crossed)

@@ -20,7 +20,7 @@ _IS_GROUND = np.isin(VOXEL_CLASSES, GROUND_CLASSES)
 _STEEPEST = 0.3
 _CLEARANCE = 1.5  # Layers above the ground's top voxel; kerbs and roughness stay below
 _SEEN_LAYERS = 5  # A cell is drivable only if a ray crossed it this near to the ground
-_LEAST_CONFIDENCE = 180  # A less likely guess leaves its cell unknown
+_NEAR_CELLS, _PROBABLE, _NEARLY_CERTAIN = 10, 150, 225
 _NO_GROUND = 255
 _FREE, _OCCUPIED = int(Measured.FREE), int(Measured.OCCUPIED)
 
@@ -35,26 +35,43 @@ class Obstacles:
 
 def find_obstacles(voxels: Voxels, vehicle_height: float) -> Obstacles:
     occupied = occupied_indices(voxels.labels)
-    tops, lowest = _ground_tops(occupied, voxels.labels)
+    tops, lowest, lowest_measured = _column_heights(occupied, voxels.labels, voxels.measured)
     # Where nothing is called ground, things are taken to stand on it.
     ground = cv2.medianBlur(np.where(tops == _NO_GROUND, lowest, tops), 5).astype(np.float32)
     if (tops == _NO_GROUND).all():
         np.minimum(ground, (-KITTI_LIDAR_HEIGHT - voxels.grid.origin[2]) // voxels.grid.voxel_size, out=ground)
+    highest_road = lowest_measured.astype(np.float32)
     _limit_slope(ground)
+    _limit_slope(highest_road)
     overhead = vehicle_height / voxels.grid.voxel_size + 0.5
-    hit, occupancy = _judge(occupied, voxels.confidence, voxels.measured, tops, ground, overhead)
-    return Obstacles(occupied[hit], occupancy)
+    grids = voxels.labels, voxels.measured
+    in_the_way, occupancy = _judge(occupied, grids, tops, ground, highest_road, overhead)
+    obstacles = _believable(occupied[in_the_way], voxels)
+    occupancy[obstacles[:, 0], obstacles[:, 1]] = BLOCKED
+    return Obstacles(obstacles, occupancy)
+
+
+def _believable(indices: Array, voxels: Voxels) -> Array:
+    """Keep what was measured, what probably belongs to it, and what is nearly certain. Other cells stay unknown."""
+    at = tuple(indices.T)
+    measured, beside = voxels.measured[at] == _OCCUPIED, np.zeros(voxels.labels.shape[:2], np.uint8)
+    beside[at[0][measured], at[1][measured]] = 1
+    near = cv2.dilate(beside, np.ones((2 * _NEAR_CELLS + 1,) * 2, np.uint8))[at[:2]]
+    believable: Array = indices[measured | (voxels.confidence[at] >= np.where(near, _PROBABLE, _NEARLY_CERTAIN))]
+    return believable
 
 
 @kernel
-def _ground_tops(occupied: Array, labels: Array) -> tuple[Array, Array]:
-    """Return the top layer of each column's lowest run of ground, of two layers at most; and each column's lowest layer."""
-    tops, lowest = np.full(labels.shape[:2], _NO_GROUND, np.uint8), np.full(labels.shape[:2], _NO_GROUND, np.uint8)
+def _column_heights(occupied: Array, labels: Array, measured: Array) -> Array:
+    """Return three layers for each column: the top of its ground, its lowest voxel, and its lowest measured one."""
+    heights = np.full((3, labels.shape[0], labels.shape[1]), _NO_GROUND, np.uint8)
     for x, y, z in occupied:
-        lowest[x, y] = min(lowest[x, y], z)
-        if _IS_GROUND[labels[x, y, z]] and z <= lowest[x, y] + 1:
-            tops[x, y] = z
-    return tops, lowest
+        if _IS_GROUND[labels[x, y, z]] and (heights[0, x, y] == _NO_GROUND or z == heights[0, x, y] + 1):
+            heights[0, x, y] = z
+        heights[1, x, y] = min(heights[1, x, y], z)
+        if measured[x, y, z] == _OCCUPIED:
+            heights[2, x, y] = min(heights[2, x, y], z)
+    return heights
 
 
 @kernel
@@ -72,8 +89,9 @@ def _limit_slope(ground: Array) -> None:
 
 @kernel
 def _judge(
-    occupied: Array, confidence: Array, measured: Array, tops: Array, ground: Array, overhead: float
+    occupied: Array, grids: tuple[Array, ...], tops: Array, ground: Array, highest_road: Array, overhead: float
 ) -> tuple[Array, Array]:
+    labels, measured = grids
     occupancy = np.full(ground.shape, UNKNOWN, np.int8)
     for x in range(ground.shape[0]):
         for y in range(ground.shape[1]):
@@ -81,10 +99,10 @@ def _judge(
                 for z in range(tops[x, y] + 1, min(tops[x, y] + 1 + _SEEN_LAYERS, LAYERS)):
                     if measured[x, y, z] == _FREE:
                         occupancy[x, y] = DRIVABLE
-    hit = np.zeros(len(occupied), np.bool_)
+    in_the_way = np.zeros(len(occupied), np.bool_)
     for index, (x, y, z) in enumerate(occupied):
-        height = z - ground[x, y]
-        if _CLEARANCE < height <= overhead:
-            hit[index] = measured[x, y, z] == _OCCUPIED or confidence[x, y, z] >= _LEAST_CONFIDENCE
-            occupancy[x, y] = BLOCKED if hit[index] or occupancy[x, y] == BLOCKED else UNKNOWN
-    return hit, occupancy
+        # What is called ground is believed, unless it was measured to rise more steeply than a road can.
+        too_steep = measured[x, y, z] == _OCCUPIED and z - highest_road[x, y] > _CLEARANCE
+        if _CLEARANCE < z - ground[x, y] <= overhead and (too_steep or not _IS_GROUND[labels[x, y, z]]):
+            in_the_way[index], occupancy[x, y] = True, UNKNOWN
+    return in_the_way, occupancy

@@ -36,8 +36,8 @@ def measure_alignment(left: Array, right: Array) -> Alignment | None:
     starts = np.array([left_corners[match.queryIdx].pt for match in matches], np.float32)
     ends = np.array([right_corners[match.trainIdx].pt for match in matches], np.float32)
     # Corners are found only to the nearest pixel of their scale.
-    ends = cv2.calcOpticalFlowPyrLK(left, right, starts, ends, maxLevel=0, flags=cv2.OPTFLOW_USE_INITIAL_FLOW)[0]
-    across, down = (starts - ends.reshape(-1, 2)).T
+    refined = cv2.calcOpticalFlowPyrLK(left, right, starts, ends, maxLevel=0, flags=cv2.OPTFLOW_USE_INITIAL_FLOW)[0]
+    across, down = (starts - refined.reshape(-1, 2)).T
     return Alignment(float(np.median(np.abs(down))), float(np.median(across)))
 
 

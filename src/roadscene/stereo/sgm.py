@@ -4,7 +4,7 @@ Only two rows of costs exist at a time. The image is cut into strips by its heig
 depend on how many threads share them.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -51,13 +51,14 @@ def match(
     shape = lanes.shape(disparities)
     count = len(shape) * lanes.BLOCK
     # A key is a cost above its disparity, so that one minimum finds both. All ones bars a spare lane.
-    keys = np.arange(count, dtype=np.uint16 if count <= 256 else np.uint32)
+    keys: Array = np.arange(count, dtype=np.uint16 if count <= 256 else np.uint32)
     keys[disparities:] = np.iinfo(keys.dtype).max
     prepared = census.prepare(left), census.prepare(cv2.flip(right, 1))
-    penalties = *step_penalties, jump_penalties(jump_penalty)
     matches = Matches(*(np.empty(left.shape, dtype) for dtype in (np.int16, np.uint8, np.uint8)))
+    penalties = *step_penalties, jump_penalties(jump_penalty)
+    arguments: tuple[Any, ...] = *prepared, shape, keys, disparities, *penalties, *matches
     workers.map(
-        lambda rows: _match_strip(*rows, *prepared, shape, keys, disparities, *penalties, *matches),
+        lambda rows: _match_strip(*rows, *arguments),
         strips(len(left)),
     )
     return matches
@@ -141,7 +142,7 @@ def _match_strip(
 
 @inline
 def _test_row(earlier_best: Array, costs: Array, count: int, margins: Array) -> None:
-    """Try the winners of a row above on this row's costs. Its own winners would fit even noise, having been chosen by it."""
+    """Try an earlier row's winners on this row's costs. Its own would fit even noise, having been chosen by it."""
     for x in range(len(margins)):
         d = np.intp(earlier_best[x])
         at = x * count + d
@@ -151,7 +152,9 @@ def _test_row(earlier_best: Array, costs: Array, count: int, margins: Array) -> 
 
 
 @inline
-def _refine_row(best: Array, right_best: Array, sums: Array, count: int, disparities: int, winners: Array, totals: Array) -> None:
+def _refine_row(
+    best: Array, right_best: Array, sums: Array, count: int, disparities: int, winners: Array, totals: Array
+) -> None:
     """Keep the winners that the right view agrees with, and place them between pixels."""
     for x in range(len(best)):
         d = np.intp(best[x])

@@ -99,7 +99,7 @@ class CompletionLesson:
 
 
 def validate_completion(samples: list[list[Array]], predict: Callable[[Array], Tensor]) -> Validation | None:
-    """The score is the mean of IoU, upper IoU and mIoU. The picture is of the last sample from above, beside its truth."""
+    """The score is the mean of IoU, upper IoU and mIoU. The picture is the last sample, beside its truth."""
     if not samples:
         return None
     score = CompletionScore()
@@ -121,15 +121,15 @@ def _on_a_hill(pillars: Tensor, truth: Tensor, random: Generator) -> tuple[Tenso
 
     def lifted(grid: Tensor, layers: Tensor, fill: int) -> Tensor:
         planes, index = grid.unflatten(3, (-1, LAYERS)), layers[None, :, None, None]
-        return planes.gather(4, index.clamp(min=0).expand_as(planes)).masked_fill(index < 0, fill).flatten(3)
+        return torch.gather(planes, 4, index.clamp(min=0).expand_as(planes)).masked_fill(index < 0, fill).flatten(3)
 
     return lifted(pillars, sources, 0), lifted(truth, sources.repeat_interleave(2, 0), IGNORE)
 
 
 def _by_pillar(truth: Tensor) -> Tensor:
     """Reorder [batch, x, y, z] voxels as [batch, x / 2, y / 2, quarter, z]."""
-    return truth.unflatten(2, (-1, 2)).unflatten(1, (-1, 2)).transpose(2, 3).flatten(3, 4)
+    return torch.unflatten(truth.unflatten(2, (-1, 2)), 1, (-1, 2)).transpose(2, 3).flatten(3, 4)
 
 
 def _class_logits(features: Tensor, class_weights: Tensor) -> Tensor:
-    return (features @ class_weights.flatten(0, 1).T).unflatten(3, (LAYERS, -1))
+    return torch.unflatten(features @ class_weights.flatten(0, 1).T, 3, (LAYERS, -1))

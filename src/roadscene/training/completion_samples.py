@@ -71,7 +71,7 @@ def draw_sample(stretch: Stretch, random: Generator, plain: bool, cameras: bool 
         assert frame.rig.left and frame.rig.left_from_lidar is not None
         single = points is not None and random.random() < 0.2
         _, depth = DepthEstimator(Config(threads=1))(replace(frame, right=None) if single else frame, points, [])
-        camera = depth and (depth, frame.rig.left, model_from_lidar @ invert(frame.rig.left_from_lidar))
+        camera = (depth, frame.rig.left, model_from_lidar @ invert(frame.rig.left_from_lidar)) if depth else None
     evidence = gather_evidence(grid, None if points is None else (points, model_from_lidar), camera, workers)
     return evidence.pillars(workers), truth
 

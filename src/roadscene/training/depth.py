@@ -52,7 +52,7 @@ class DepthLesson:
         disparity, spread = network(inputs.contiguous(memory_format=torch.channels_last))
         known = (truth > 0) & (inputs[:, ESTIMATE] > 0)
         error = (disparity - truth).abs()
-        # The error in pixels, which D1 judges; relative to the disparity, as depth's errors are; and the error's own guess.
+        # The error in pixels, as D1 judges it; relative, as depth's errors are; and the guess at the error.
         relative = 20 * error / (torch.minimum(disparity.detach(), truth).clamp(min=0) + 3)
         losses = 2 * (error / 2).log1p() + 0.1 * error + 0.4 * relative + 0.015 * relative.clamp(max=30) ** 2
         losses = losses + 0.05 * (error.detach() / spread + spread.log())

@@ -95,7 +95,7 @@ def _rescaled(left: Array, right: Array, truth: Array, factor: float) -> tuple[A
 
 
 def _misaligned(right: Array, random: Generator) -> Array:
-    """Shift the right image by a fraction of a row and add noise, so that simulated pairs match no better than real ones."""
+    """Shift the right image by a part of a row and add noise, so that simulated pairs are as hard as real ones."""
     shift = np.array([(1, 0, 0), (0, 1, random.normal(0, 0.25))])
     shifted = cv2.warpAffine(right, shift, right.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
     strength = 0.12 * random.random() ** 3

@@ -3,6 +3,7 @@
 import logging
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -67,7 +68,8 @@ def _compact(model: onnx.ModelProto) -> onnx.ModelProto:
             name = tensor.name
             tensor.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
             graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
-    for part in (model, graph, *graph.node, *graph.input, *graph.output):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output]
+    for part in parts:
         del part.metadata_props[:]
     del graph.value_info[:]
     model.ir_version = 8  # The oldest that has this opset, for older releases of ONNX Runtime

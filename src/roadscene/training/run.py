@@ -42,7 +42,7 @@ def train(
         if os.environ.get("LOCAL_RANK", "0") == "0":
             _claim(out, settings, overwrite)
         _wait_for_others()
-        torch.manual_seed(settings.seed)  # type: ignore[no-untyped-call]
+        torch.manual_seed(settings.seed)
         lesson = _LESSONS[settings.architecture if settings.task == "ssc" else settings.task](
             settings, out / _SAMPLES, device
         )

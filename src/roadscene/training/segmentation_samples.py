@@ -123,7 +123,8 @@ def crop(sample: Sample, size: tuple[int, int], area: int, label: int | None, ra
     left, top = np.clip(centre - window / 2, 0, np.maximum(shape - window, 0)).astype(int)
     cut = np.ascontiguousarray(planes[top : top + window[1], left : left + window[0]])
     width, height = np.clip(np.round(np.array(cut.shape[1::-1]) * scale).astype(int), 1, size).tolist()
-    colour, maps = np.empty((*cut.shape[:2], 3), np.uint8), np.empty((*cut.shape[:2], cut.shape[2] - LABELS), np.uint8)
+    colour: Array = np.empty((*cut.shape[:2], 3), np.uint8)
+    maps: Array = np.empty((*cut.shape[:2], cut.shape[2] - LABELS), np.uint8)
     cv2.mixChannels([cut], [colour, maps], np.repeat(np.arange(cut.shape[2]), 2).tolist())
     colour, maps = (
         inputs.resize(colour, (width, height)),

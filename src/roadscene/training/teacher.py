@@ -32,7 +32,7 @@ class Teacher:
 
     @torch.no_grad()
     def __call__(self, image: Array) -> Array:
-        """Label an RGB image, averaging over its mirror image and, on a GPU, three sizes. Doubtful pixels are IGNORE."""
+        """Label an RGB image, with its mirror image and, on a GPU, at three sizes. Doubtful pixels are IGNORE."""
         height, width = image.shape[:2]
         views = []
         with self._busy, torch.autocast("cuda", torch.bfloat16, enabled=self._device.type == "cuda"):

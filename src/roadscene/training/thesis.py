@@ -9,6 +9,7 @@ import torch
 
 from roadscene.errors import RoadsceneError
 from roadscene.files import claim_folder, write_whole
+from roadscene.progress import part_of
 from roadscene.training.export import write_model
 from roadscene.training.segmentation import DEPTHS, SegmentationLesson
 from roadscene.training.settings import TrainSettings
@@ -19,7 +20,7 @@ _TITLES = {"true": "true depth", "thesis": "SGBM (112, 9)", "fast": "`fast` matc
 
 
 def reproduce(settings: TrainSettings, out: Path, overwrite: bool, report: Callable[[float], None]) -> Table:
-    """Train a model per kind of depth, and one on all. Returns mIoU by what was trained on, then by what was tested on."""
+    """Train a model per kind of depth, and one on all. Returns mIoU by the depth in training, then in testing."""
     if settings.channels == "rgb":
         raise RoadsceneError("the table compares kinds of depth, so --channels must be depth or rgbd")
     rows, table = (*DEPTHS, "either"), {}
@@ -27,7 +28,7 @@ def reproduce(settings: TrainSettings, out: Path, overwrite: bool, report: Calla
         if rank() == 0:
             claim_folder(out, overwrite, ["samples/*.npy", "*/checkpoints/*.pt"])
         for number, trained_on in enumerate(rows):
-            torch.manual_seed(settings.seed)  # type: ignore[no-untyped-call]
+            torch.manual_seed(settings.seed)
             lesson = SegmentationLesson(settings.model_copy(update={"depth": "either"}), out / "samples", device)
             if not lesson.held_out:
                 raise RoadsceneError("no frame is held out to test on; give --validation, or a larger --holdout")
@@ -37,8 +38,8 @@ def reproduce(settings: TrainSettings, out: Path, overwrite: bool, report: Calla
                 settings,
                 out / trained_on,
                 device,
-                lambda share, done=number: report((done + share) / len(rows)),
-            )  # type: ignore[misc]
+                part_of(report, number, len(rows)),
+            )
             table[trained_on] = {tested_on: _score(lesson, tested_on) for tested_on in DEPTHS}
             if rank() == 0:
                 write_model(

@@ -72,7 +72,7 @@ class _Batches(Dataset[Sequence[Tensor]]):
 def fit(
     lesson: Lesson, settings: TrainSettings, out: Path, device: torch.device, report: Callable[[float], None]
 ) -> Progress:
-    """Train from the last checkpoint in `out`, if any. The network ends with the best weights, or the last if unvalidated."""
+    """Go on from the last checkpoint in `out`, if any. The network ends with its best validated weights."""
     on_gpu = device.type == "cuda"
     torch.backends.cudnn.benchmark = True
     network = lesson.network.to(device)
@@ -107,11 +107,11 @@ def fit(
             group["lr"] = (
                 peak_rate * min((share + 1 / settings.steps) / _WARM_UP, 1) * (1 + math.cos(math.pi * share)) / 2
             )
-        torch.manual_seed(int(np.random.SeedSequence([settings.seed, rank(), progress.step]).generate_state(1)[0]))  # type: ignore[no-untyped-call]
+        torch.manual_seed(int(np.random.SeedSequence([settings.seed, rank(), progress.step]).generate_state(1)[0]))
         with torch.autocast(device.type, torch.bfloat16, enabled=on_gpu):
             loss = lesson.loss(shared.train(), [part.to(device, non_blocking=True) for part in batch])
         optimizer.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         nn.utils.clip_grad_norm_(parameters, 5.0)
         optimizer.step()
         progress.step, progress.seconds = progress.step + 1, _agreed(time.monotonic() - started, device)

@@ -113,7 +113,9 @@ def try_settings(settings: StereoConfig, pairs: list[Pair], threads: int = 0) ->
         )
         errors = np.abs(guess - truth)[(guess > 0) & (truth > 0)].astype(float)
         count = max(len(errors), 1)
-        rows.append((errors.sum() / count, (errors**2).sum() / count, len(errors) / max(np.count_nonzero(truth), 1)))
+        rows.append(
+            (errors.sum() / count, (errors**2).sum() / count, len(errors) / max(int(np.count_nonzero(truth)), 1))
+        )
     return Trial(settings, score.scores()["d1"], *np.transpose(rows).tolist())
 
 

@@ -36,7 +36,9 @@ def test_the_right_image_warps_onto_the_left(frame):
     def error(shift):
         warped = cv2.remap(frame.right, x - disparity - shift, y, cv2.INTER_LINEAR)
         return np.median(
-            cv2.absdiff(cv2.convertScaleAbs(warped, alpha=frame.left.mean() / frame.right.mean()), frame.left)[disparity > 0]
+            cv2.absdiff(cv2.convertScaleAbs(warped, alpha=frame.left.mean() / frame.right.mean()), frame.left)[
+                disparity > 0
+            ]
         )
 
     assert error(0) <= 3 and error(0) < error(3)

@@ -186,7 +186,6 @@ def test_full_semantic_kitti_is_split_as_published(drive_folder, tmp_path):
 def test_the_thesis_table_has_every_row_and_column(drive_folder, tmp_path):
     printed = roadscene("thesis", drive_folder, "--out", tmp_path, "--steps", 1, "--batch-size", 2, "--holdout", 0.2)
     table = json.loads((tmp_path / "table.json").read_text())["miou"]
-    assert {row: list(scores) for row, scores in table.items()} == dict.fromkeys(
-        ("true", "thesis", "fast", "either"), ["true", "thesis", "fast"]
-    )
+    assert list(table) == ["true", "thesis", "fast", "either"]
+    assert all(list(scores) == ["true", "thesis", "fast"] for scores in table.values())
     assert "| SGBM (112, 9) |" in printed and read_card(tmp_path / "either", "segmentation").inputs == ("depth",)

@@ -123,7 +123,7 @@ class Bag:
 
 @cache
 def _typestore(is_ros1: bool) -> Any:
-    """Only standard messages are read, and their layouts have never changed, so the bag's definitions are not needed."""
+    """Only standard messages are read, whose layouts do not change, so the bag's definitions are not needed."""
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
     store = get_typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.ROS2_JAZZY)

@@ -83,7 +83,7 @@ def _only(candidates: list[str], kind: str, option: str) -> str | None:
 
 
 def _partner(left: str, images: list[str]) -> str | None:
-    """`front_left/left/image` pairs with `front_left/right/image`: the last mention of a side is the one that counts."""
+    """`front_left/left/image` pairs with `front_left/right/image`: the last mention of a side counts first."""
     for side, other in _SIDES:
         before, found, after = left.rpartition(side)
         for candidate in (before + other + after, left.replace(side, other)) if found else ():
@@ -93,7 +93,7 @@ def _partner(left: str, images: list[str]) -> str | None:
 
 
 def _choose_camera(images: list[str], right: str | None) -> str | None:
-    """Prefer a pair to single cameras. Of one camera's several topics, prefer rectified, then colour, then uncompressed."""
+    """Prefer a pair to single cameras. Of one camera's topics, prefer rectified, then colour, then uncompressed."""
     lefts = [topic for topic in images if (partner := _partner(topic, images)) and right in (None, partner)]
     best: dict[str, str] = {}
     for topic in sorted(lefts or images, key=lambda name: (not is_rectified(name), "color" not in name, len(name))):

@@ -65,7 +65,8 @@ class SqliteBag:
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
         numbers = [number for number, name in self._names.items() if name in topics]
-        query = f"SELECT id, topic_id, timestamp FROM messages WHERE topic_id IN ({','.join('?' * len(numbers))}) ORDER BY timestamp, id"
+        blanks = ",".join("?" * len(numbers))
+        query = f"SELECT id, topic_id, timestamp FROM messages WHERE topic_id IN ({blanks}) ORDER BY timestamp, id"
         with closing(sqlite3.connect(self._address, uri=True, check_same_thread=False)) as database:
             # The data is fetched apart, or sorting a bag without an index would copy all of it.
             for row, number, logged in database.execute(query, numbers):
@@ -78,7 +79,8 @@ class SqliteBag:
 
 class McapBag:
     def __init__(self, path: Path) -> None:
-        self._path, self.topics = path, {}
+        self._path = path
+        self.topics: dict[str, Topic] = {}
         with path.open("rb") as file:
             try:
                 summary = SeekingReader(file).get_summary()
