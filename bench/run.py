@@ -74,7 +74,7 @@ def sizes():
         for disparities in (64, 128, 256):
             ours = Pipeline(["stereo"], config=Config().updated({"stereo.disparities": disparities}))
             opencv = cv2.StereoSGBM_create(0, disparities, 5, 200, 800, mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY)
-            mine, theirs = side_by_side(lambda: ours(frame), lambda: opencv.compute(*grey), repeats=7)  # noqa: B023
+            mine, theirs = side_by_side(lambda: ours(frame), lambda: opencv.compute(*grey), repeats=7)
             ratios.append(f"{disparities}: {1000 * mine:.1f} ms, {theirs / mine:.1f} times OpenCV's speed")
         print(f"  {size[0]} x {size[1]}  {'; '.join(ratios)}")
 
@@ -151,16 +151,15 @@ def files():
         pictures.entries, pictures.length = pictures.entries * 25, 25 * len(pictures)
         core = side_by_side(through(pipeline))[0]
         for title, recording in (("a bag", open_recording(bags[150])), ("PNG files", pictures)):
-            taken = seconds(lambda: write_results(Processing(recording, pipeline), folder / title, True))  # noqa: B023
+            taken = seconds(lambda: write_results(Processing(recording, pipeline), folder / title, True))
             row(f"reading {title} and writing add, a frame", taken / len(recording) - core, yardstick())
         for count, bag in bags.items():
             # A child's peak in getrusage would start from this process's.
-            script = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read())); import roadscene.cli as c; c.main()"
+            script = "import roadscene.cli as c\ntry: c.main()\nfinally: print(open('/proc/self/status').read())"
             arguments = [sys.executable, "-c", script, "run", bag, "--out", folder / str(count)]
             status = subprocess.run(arguments, capture_output=True, text=True, check=True).stdout
-            print(
-                f"  `roadscene run` on a bag of {count} frames peaks at {int(status.split('VmHWM:')[1].split()[0]) // 1024} MB"
-            )
+            peak = int(status.split("VmHWM:")[1].split()[0]) // 1024
+            print(f"  `roadscene run` on a bag of {count} frames peaks at {peak} MB")
 
 
 def nodes():
