@@ -29,7 +29,7 @@
       # `fast`: cost of a larger change, away from edges.
       jump_penalty: 110
       # `fast`: how distinct a match must be. Higher leaves more unknown.
-      min_margin: 7
+      min_margin: 4
       # `opencv`, `thesis`: side of the matching window in pixels.
       block_size: 7
     depth:
