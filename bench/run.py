@@ -124,7 +124,7 @@ def simulation():
     drive, numbers = Drive(DriveSettings(seed=2, frames=30)), cycle(range(30))
     timed_row("a stereo and lidar frame", lambda: drive.frame(next(numbers)), repeats=10)
     completion_truth(drive)(0)
-    truth = completion_truth(drive)
+    truth = completion_truth(drive := Drive(DriveSettings(seed=3, frames=30)))
     taken = seconds(lambda: [(drive.frame(number, ["lidar"]), truth(number)) for number in range(30)])
     row("a lidar sample with its truth, over 30 frames", taken / 30, yardstick())
     frame = simulated_frame()

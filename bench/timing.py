@@ -37,6 +37,7 @@ def run_yardstick():
     _OPENCV.compute(*_grey_pair())
 
 
+@cache
 def yardstick():
     return side_by_side(run_yardstick)[0]
 
@@ -47,5 +48,7 @@ def row(title, taken, unit, remark=""):
 
 def timed_row(title, work, remark="", repeats=25):
     taken, unit = side_by_side(work, run_yardstick, repeats=repeats)
+    # Work that empties the caches slows the yardstick after it, which would flatter the work.
+    unit = min(unit, yardstick())
     row(title, taken, unit, remark.format(faster=unit / taken))
     return taken / unit

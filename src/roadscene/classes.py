@@ -60,7 +60,7 @@ _VOXEL = {
 
 IMAGE_CLASSES = tuple(_IMAGE)
 VOXEL_CLASSES = tuple(_VOXEL)
-GROUND_CLASSES = ("road", "parking", "sidewalk", "other-ground", "terrain")
+IS_GROUND = np.isin(VOXEL_CLASSES, ("road", "parking", "sidewalk", "other-ground", "terrain"))
 
 
 def lookup_table(entries: Mapping[int, int], default: int, size: int = 256) -> Array:

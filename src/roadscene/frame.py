@@ -26,6 +26,8 @@ class Truth:
     """[points] `uint8` learning ids, or UNCLASSIFIED."""
     voxels: Loader | None = None
     """[x, y, z] `uint8` on the default grid: FREE, a learning id, UNCLASSIFIED or IGNORE."""
+    clear_scan: Array | None = None
+    """The scan as recorded, where the frame's own has been thinned or put in weather."""
     is_benchmark: bool = False
     """Whether `voxels` is in SemanticKITTI's own files, which its official protocol applies to."""
     class_names: tuple[str, ...] = IMAGE_CLASSES

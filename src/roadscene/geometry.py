@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from roadscene.arrays import Array
-from roadscene.kernels import inline
+from roadscene.kernels import inline, kernel
 
 BODY_FROM_OPTICAL = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 """From z forward, x right, y down to x forward, y left, z up (REP 103)."""
@@ -39,8 +39,17 @@ def invert(transform: Array) -> Array:
 
 def transform_points(transform: Array, points: Array) -> Array:
     """Move [n, 3 or more] points into the target frame. Returns [n, 3] `float32`."""
-    moved: Array = points[:, :3] @ transform[:3, :3].T.astype(np.float32) + transform[:3, 3].astype(np.float32)
-    return moved.astype(np.float32, copy=False)
+    return _transform(transform[:3].astype(np.float32), np.require(points, np.float32, ["C", "W"]))
+
+
+@kernel
+def _transform(matrix: Array, points: Array) -> Array:
+    """A matrix product would wake BLAS's threads, which then spin on the cores that the next task needs."""
+    moved = np.empty((len(points), 3), np.float32)
+    for index in range(len(points)):
+        x, y, z = apply(matrix, points[index, 0], points[index, 1], points[index, 2])
+        moved[index, 0], moved[index, 1], moved[index, 2] = x, y, z
+    return moved
 
 
 @inline

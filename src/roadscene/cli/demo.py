@@ -10,7 +10,7 @@ from roadscene.cli.console import progress_bar, say
 def demo(
     out: Annotated[Path, Option(help="The folder for the picture. Earlier pictures are kept.")] = Path("out"),
     frames: Annotated[int, Option(help="Frames to drive.")] = 10,
-    seed: options.Seed = 6,
+    seed: options.Seed = 11,
     fog: options.Fog = None,
     rain: options.Rain = 0,
     preset: options.Preset = None,

@@ -42,6 +42,10 @@ def _with_fewer_beams(every: int, frame: Frame) -> Frame:
     return frame if frame.scan is None else replace(frame, scan=keep_beams(frame.scan, every))
 
 
+def _keeping_truth(alter: Callable[[Frame], Frame], frame: Frame) -> Frame:
+    return alter(replace(frame, truth=replace(frame.truth, clear_scan=frame.scan)))
+
+
 def score(processing: Processing) -> Scoring:
     scoring = Scoring(processing.pipeline)
     for frame, result in processing:
@@ -79,7 +83,7 @@ def evaluate(
     for kind, levels in (sweeps or {}).items():
         for level, alter in levels.items():
             done, changed = done + 1, processing()
-            changed.alter = alter
+            changed.alter = partial(_keeping_truth, alter)
             metrics.setdefault("sweeps", {}).setdefault(kind, {})[level] = score(changed).scores()
     changes = compare(baseline[0], metrics, baseline[1]) if baseline else []
     write_whole(out / METRICS, json.dumps(metrics, indent=2))

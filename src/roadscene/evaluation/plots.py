@@ -59,7 +59,7 @@ def sweep_plot(condition: str, curves: Mapping[str, Mapping[str, float]]) -> str
     for number, (title, curve) in enumerate(curves.items(), 1):
         axes = figure.add_subplot(-(-len(curves) // 4), min(len(curves), 4), number)
         axes.plot(list(curve), list(curve.values()), marker="o")
-        axes.set(xlabel=condition, ylim=(0, None))
+        axes.set(xlabel=condition, ylim=(0, 1.1 * max(*curve.values(), 1e-3)))
         axes.set_title(title, fontsize=10)
         axes.grid(alpha=0.3)
     return _address(figure_png(figure), "png")

@@ -64,7 +64,8 @@ class Scoring:
         if guess is not None and rig.has_stereo:
             if disparity is None and depth is None and frame.scan is not None and rig.left_from_lidar is not None:
                 # The lidar is the truth, so what is scored must not have seen it.
-                depth = lidar_depth(usable_points(frame.scan, rig, self._pipeline.config.vehicle), rig)
+                scan = frame.scan if frame.truth.clear_scan is None else frame.truth.clear_scan
+                depth = lidar_depth(usable_points(scan, rig, self._pipeline.config.vehicle), rig)
                 metres = rig.to_depth(extend_background(guess))
                 self._lidar_as_truth.update(("stereo", "depth"))
             if depth is None and disparity is not None:

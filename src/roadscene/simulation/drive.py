@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 from pydantic import Field
@@ -23,6 +23,7 @@ from roadscene.weather import Weather
 
 RATE = 10
 MAX_METRES = 3000
+_KEPT_SWEEPS = 72
 _KITTI_CAMERA = Camera(721.5377, 721.5377, 609.5593, 172.854, 1242, 375)
 KITTI_RIG = Rig(
     _KITTI_CAMERA,
@@ -55,6 +56,9 @@ class Drive:
                 "the rig has nothing to simulate: give it a lidar_mount, or a camera and a camera_mount"
             )
         self.settings, self.rig, self._workers = settings, rig, Workers(threads)
+        self.threads = threads
+        # Completion truth needs each scan again for every frame near it.
+        self._sweep = lru_cache(_KEPT_SWEEPS)(self._new_sweep)
         self._world = World(street or build_street(self._random(_STREET), settings.frames / RATE, settings.speed))
         self._lighting = random_lighting(self._random(_LIGHT), settings.night, overcast=settings.weather.extinction > 0)
 
@@ -71,31 +75,31 @@ class Drive:
 
     def frame(self, number: int, sensors: Collection[str] = SENSORS) -> Frame:
         world_from_base, stamp = self.pose(number), number * NANOSECONDS // RATE
-        scene = self._scene(number)
         frame = Frame(f"{number:06d}", self.rig, stamps=Stamps(stamp, stamp, stamp), odom_from_base=world_from_base)
         if "stereo" in sensors and self.rig.left and self.rig.base_from_left is not None:
-            frame = self._with_images(frame, scene, self.rig.left, world_from_base @ self.rig.base_from_left, number)
+            frame = self._with_images(frame, self.rig.left, world_from_base @ self.rig.base_from_left, number)
         if "lidar" in sensors and self.rig.base_from_lidar is not None:
-            clear, labels = self._sweep(scene, number)
+            clear, labels = self._sweep(number)
             scan, sources = self.settings.weather.on_scan(clear, self._random(_AIR, number))
             labels = np.where(sources < 0, np.uint8(UNCLASSIFIED), labels[sources])
             frame = replace(frame, scan=scan, truth=replace(frame.truth, point_labels=lambda: labels))
         return frame
 
     def clear_scan(self, number: int) -> tuple[Array, Array]:
-        """Return [n, 3] points and their learning ids in clear air, also for numbers beyond the drive's ends."""
-        scan, labels = self._sweep(self._scene(number), number)
-        return np.ascontiguousarray(scan[:, :3]), labels
+        """Return [n, 4] points and their learning ids in clear air, also for numbers beyond the drive's ends."""
+        return self._sweep(number)
 
     def _scene(self, number: int) -> Scene:
         return self._world.at(number / RATE, number / RATE * self.settings.speed)
 
-    def _sweep(self, scene: Scene, number: int) -> tuple[Array, Array]:
+    def _new_sweep(self, number: int) -> tuple[Array, Array]:
         world_from_lidar = self.pose(number) @ self.rig.base_from_lidar
-        return lidar.sweep(scene, world_from_lidar, self.settings.beams, self._random(_LIDAR, number % 2**32))
+        return lidar.sweep(
+            self._scene(number), world_from_lidar, self.settings.beams, self._random(_LIDAR, number % 2**32)
+        )
 
-    def _with_images(self, frame: Frame, scene: Scene, left: Camera, world_from_left: Array, number: int) -> Frame:
-        random, baseline = self._random(_CAMERAS, number), self.rig.baseline or 0.0
+    def _with_images(self, frame: Frame, left: Camera, world_from_left: Array, number: int) -> Frame:
+        scene, random, baseline = self._scene(number), self._random(_CAMERAS, number), self.rig.baseline or 0.0
         cameras = [(left, world_from_left)]
         if self.rig.right and baseline:
             cameras.append((self.rig.right, world_from_left @ pose((baseline, 0, 0))))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from roadscene.arrays import Array
+from roadscene.geometry import transform_points
 from roadscene.simulation.scene import Scene
 from roadscene.simulation.surfaces import LIDAR_RANGE, RETURN_RATE
 
@@ -31,7 +32,7 @@ def beam_directions(beams: int) -> Array:
 def sweep(scene: Scene, world_from_lidar: Array, beams: int, random: Generator) -> tuple[Array, Array]:
     """Return [n, 4] points with reflectance in the lidar's frame, and their [n] learning ids."""
     directions = beam_directions(beams).reshape(-1, 3)
-    world_directions = directions @ world_from_lidar[:3, :3].T.astype(np.float32)
+    world_directions = transform_points(world_from_lidar * (1, 1, 1, 0), directions)
     hits = scene.cast(world_from_lidar[:3, 3], world_directions)
     finishes, facing = hits.finishes, np.abs(np.einsum("ij,ij->i", hits.normals, world_directions))
     # The echo weakens with the square of the range, and at a glancing angle.

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from functools import lru_cache
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -36,7 +35,7 @@ def write_drive(drive: Drive, folder: Path, sensors: Collection[str] = SENSORS, 
             model_from_lidar = (
                 invert(mounting.base_from_model(drive.rig.base_from_lidar, None)) @ drive.rig.base_from_lidar
             )
-            rays.mark_hits(np.ascontiguousarray(frame.scan[:, :3]), grid.index_from(model_from_lidar), scanned)
+            rays.mark_hits(frame.scan, grid.index_from(model_from_lidar), scanned)
             sequence_writer.write_voxels(folder, frame.name, truth(number), scanned)
         yield frame.name
 
@@ -49,13 +48,12 @@ def completion_truth(drive: Drive) -> Callable[[int], Array]:
     spacing = max(drive.settings.speed / RATE, 0.05)
     behind, ahead = int(accumulation.BEHIND_METRES / spacing), int(accumulation.AHEAD_METRES / spacing) + 1
     travelled = spacing * np.arange(behind + drive.settings.frames + ahead)
-    clear_scan = lru_cache(2 * accumulation.MOST_SCANS)(drive.clear_scan)
 
     def truth(number: int) -> Array:
         model_from_world = model_from_base @ invert(drive.pose(number))
         chosen = [index - behind for index in accumulation.scans_to_accumulate(travelled, behind + number)]
-        scans = ((*clear_scan(other), model_from_world @ drive.pose(other) @ base_from_lidar) for other in chosen)
-        return accumulation.accumulate(scans, Grid())
+        scans = ((*drive.clear_scan(other), model_from_world @ drive.pose(other) @ base_from_lidar) for other in chosen)
+        return accumulation.accumulate(scans, Grid(), drive.threads)
 
     return truth
 

@@ -7,7 +7,7 @@ import numpy as np
 from roadscene.arrays import Array
 from roadscene.classes import FREE, IGNORE, UNCLASSIFIED
 from roadscene.grid import Grid
-from roadscene.kernels import kernel
+from roadscene.kernels import Workers, kernel
 from roadscene.ssc import rays
 
 MOST_SCANS = 32
@@ -22,7 +22,7 @@ def scans_to_accumulate(travelled: Sequence[float] | Array, own: int, behind: fl
     return sorted({own, *range(-(-int(first) // step) * step, int(stop), step)})
 
 
-def accumulate(scans: Iterable[tuple[Array, Array | None, Array]], grid: Grid) -> Array:
+def accumulate(scans: Iterable[tuple[Array, Array | None, Array]], grid: Grid, threads: int = 1) -> Array:
     """Return [x, y, z] `uint8` truth from (points, their learning ids if known, `model_from_lidar`) of each scan.
 
     A voxel is free if rays crossed both it and the one below, and none ever hit it. It is occupied if at least a third
@@ -30,10 +30,11 @@ def accumulate(scans: Iterable[tuple[Array, Array | None, Array]], grid: Grid) -
     """
     hits, crossed, hit_counts, cross_counts = (np.zeros(grid.shape, np.uint8) for _ in range(4))
     classes, leads = np.full(hits.size, UNCLASSIFIED, np.uint8), np.zeros(hits.size, np.int32)
+    workers = Workers(threads)
     for points, labels, model_from_lidar in scans:
         matrix = grid.index_from(model_from_lidar)
         ends, voxels = rays.mark_hits(points, matrix, hits)
-        rays.trace(0, len(ends), ends, rays.origin_of(matrix), hits, crossed)
+        workers.over_rows(rays.trace, len(ends), ends, rays.origin_of(matrix), hits, crossed)
         _count_and_clear(hits.ravel(), hit_counts.ravel())
         _count_and_clear(crossed.ravel(), cross_counts.ravel())
         if labels is not None:

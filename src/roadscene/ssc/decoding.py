@@ -3,10 +3,12 @@
 import numpy as np
 
 from roadscene.arrays import Array
+from roadscene.classes import IS_GROUND
 from roadscene.grid import LAYERS, Measured
 from roadscene.kernels import float_kernel, quick_exp
 
 _FREE, _OCCUPIED, _NEITHER = np.uint8(Measured.FREE), np.uint8(Measured.OCCUPIED), np.uint8(Measured.NEITHER)
+_STEPS = 17  # Finer steps of confidence would mean nothing, and would make the grid slow to compress
 
 
 def occupancy_thresholds(has_lidar: bool) -> Array:
@@ -47,9 +49,13 @@ def decide_occupancy(
                 measured[x, y, z] = _OCCUPIED if occupied else _FREE if free else _NEITHER
                 labels[x, y, z] = occupied | (~free & (column[z] > thresholds[z]))
             for z in range(LAYERS):
-                sureness = np.float32(255.4) / (np.float32(1) + quick_exp(-abs(column[z])))
-                sureness = sureness if (column[z] > 0) == (labels[x, y, z] != 0) else np.float32(255.4) - sureness
-                confidence[x, y, z] = np.uint8(255) if measured[x, y, z] else np.uint8(np.int32(sureness))
+                sureness = np.float32(_STEPS) / (np.float32(1) + quick_exp(-abs(column[z])))
+                sureness = sureness if (column[z] > 0) == (labels[x, y, z] != 0) else np.float32(_STEPS) - sureness
+                confidence[x, y, z] = (
+                    np.uint8(255)
+                    if measured[x, y, z]
+                    else np.uint8(np.int32(sureness + np.float32(0.5)) * (255 // _STEPS))
+                )
 
 
 @float_kernel
@@ -86,8 +92,11 @@ def classify(
                     total += features[i, j, channel] * weights[z, label, channel]
                 cached[j, z, label] = total
         bonus = (np.float32(pixel_confidence[voxel]) / np.float32(255)) ** 2
+        # Truth never has the lowest layer free, so the network fills it even where the road has sunk below the grid.
+        only_ground = z == 0 and labels[x, y, 1] == 0
         winner, best = 0, np.float32(-1e30)
         for label in range(classes):
             logit = cached[j, z, label] + bonus * support[pixel_labels[voxel], label]
+            logit -= np.float32(1e3) * (only_ground and not IS_GROUND[label + 1])
             winner, best = (label, logit) if logit > best else (winner, best)
         labels[x, y, z] = winner + 1

@@ -49,9 +49,9 @@ def fit_ground(points: Array, sensor_height: float) -> Array | None:
     planes = planes[(np.hypot(planes[:, 0], planes[:, 1]) < _STEEPEST) & (planes[:, 2] < sensor_height - 0.1)]
     if not len(planes):
         return None
-    inliers = np.abs(planes @ design.T - heights) < _INLIER_METRES
+    inliers = np.abs(np.einsum("pi,ci->pc", planes, design) - heights) < _INLIER_METRES
     # Near cells count for more: the road is under the vehicle, and a field beside it may be larger.
-    best = inliers[np.argmax(inliers @ (1 / (3 + np.hypot(lowest[:, 0], 2 * lowest[:, 1])) ** 2))]
+    best = inliers[np.argmax((inliers / (3 + np.hypot(lowest[:, 0], 2 * lowest[:, 1])) ** 2).sum(axis=1))]
     if best.sum() < max(_FEWEST_CELLS, _SMALLEST_SHARE * len(lowest)):
         return None
     plane: Array = np.linalg.lstsq(design[best], heights[best], rcond=None)[0]

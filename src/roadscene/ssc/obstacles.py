@@ -10,13 +10,12 @@ import cv2
 import numpy as np
 
 from roadscene.arrays import Array
-from roadscene.classes import GROUND_CLASSES, VOXEL_CLASSES
+from roadscene.classes import IS_GROUND
 from roadscene.grid import LAYERS, Measured, Voxels, occupied_indices
 from roadscene.kernels import kernel
 from roadscene.rig import KITTI_LIDAR_HEIGHT
 
 UNKNOWN, DRIVABLE, BLOCKED = -1, 0, 100
-_IS_GROUND = np.isin(VOXEL_CLASSES, GROUND_CLASSES)
 _STEEPEST = 0.3
 _CLEARANCE = 1.5  # Layers above the ground's top voxel; kerbs and roughness stay below
 _SEEN_LAYERS = 5  # A cell is drivable only if a ray crossed it this near to the ground
@@ -66,7 +65,7 @@ def _column_heights(occupied: Array, labels: Array, measured: Array) -> Array:
     """Return three layers for each column: the top of its ground, its lowest voxel, and its lowest measured one."""
     heights = np.full((3, labels.shape[0], labels.shape[1]), _NO_GROUND, np.uint8)
     for x, y, z in occupied:
-        if _IS_GROUND[labels[x, y, z]] and (heights[0, x, y] == _NO_GROUND or z == heights[0, x, y] + 1):
+        if IS_GROUND[labels[x, y, z]] and (heights[0, x, y] == _NO_GROUND or z == heights[0, x, y] + 1):
             heights[0, x, y] = z
         heights[1, x, y] = min(heights[1, x, y], z)
         if measured[x, y, z] == _OCCUPIED:
@@ -103,6 +102,6 @@ def _judge(
     for index, (x, y, z) in enumerate(occupied):
         # What is called ground is believed, unless it was measured to rise more steeply than a road can.
         too_steep = measured[x, y, z] == _OCCUPIED and z - highest_road[x, y] > _CLEARANCE
-        if _CLEARANCE < z - ground[x, y] <= overhead and (too_steep or not _IS_GROUND[labels[x, y, z]]):
+        if _CLEARANCE < z - ground[x, y] <= overhead and (too_steep or not IS_GROUND[labels[x, y, z]]):
             in_the_way[index], occupancy[x, y] = True, UNKNOWN
     return in_the_way, occupancy

@@ -59,7 +59,7 @@ class Weather(Section):
     def on_scan(self, scan: Array, random: Generator) -> tuple[Array, Array]:
         """Return the scan in this weather, and each point's index in the clear scan, or -1 for an echo from the air."""
         if not self.extinction:
-            return scan, np.arange(len(scan))
+            return scan.copy(), np.arange(len(scan))
         ranges = np.maximum(np.linalg.norm(scan[:, :3], axis=1), 0.1)
         through = np.exp(-2 * self.extinction * ranges)
         strength = through * (_CLEAR_LIDAR_RANGE / ranges) ** 2 * random.lognormal(0, 0.5, len(scan))
