@@ -15,6 +15,8 @@
     base_frame: "base_link"
     # The fixed frame in which the vehicle moves without jumps.
     odom_frame: "odom"
+    # The class ids of a bag's CARLA semantic camera: from 0.9.14, or up to 0.9.13.
+    carla_tags: "0.9.14"
     stereo:
       # The census matcher; OpenCV's SGBM, tuned; or SGBM as Righetto ran it.
       matcher: "fast"

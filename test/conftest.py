@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,8 @@ from support.scenes import SMALL_RIG
 
 # Child processes inherit these, so no test's traffic leaves the machine or meets a running robot.
 os.environ.update(private_graph(), ROS_PYTHON_CHECK_FIELDS="1")
+# A shell's background jobs ignore Ctrl-C, and their children would too.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=list(HealthCheck)
 )

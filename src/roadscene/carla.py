@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from roadscene.arrays import Array
-from roadscene.classes import IGNORE, lookup_table
+from roadscene.classes import IGNORE, IMAGE_CLASSES, IMAGE_COLORS, lookup_table
 from roadscene.geometry import pose
 
 _FAR_METRES = 1000
 _OLD_TAGS = {1: 2, 2: 4, 4: 11, 5: 5, 6: 0, 7: 0, 8: 1, 9: 8, 10: 13, 11: 3, 12: 7, 13: 10, 18: 6, 22: 9}
 _ROAD_LINE = 24
+_OWN_COLORS = {(157, 234, 50): 0, (145, 170, 100): 9, (100, 40, 40): 4}  # Road lines; older terrain and fences
 
 TRAIN_ID_FROM_OLD_TAG = lookup_table(_OLD_TAGS, IGNORE)
 """Up to CARLA 0.9.13."""
@@ -22,6 +23,17 @@ TRAIN_ID_FROM_SELMA = lookup_table(
     | {100 + index: 13 + index for index in range(6)},
     IGNORE,
 )
+
+
+def train_ids(rgb: Array, version: str) -> Array:
+    """Decode a semantic camera's image: tags in the red channel, or the colours that ros-bridge turns them into."""
+    if not rgb[..., 1:].any():
+        labels: Array = (TRAIN_ID_FROM_OLD_TAG if version == "0.9.13" else TRAIN_ID_FROM_TAG)[rgb[..., 0]]
+        return labels
+    labels = np.full(rgb.shape[:2], IGNORE, np.uint8)
+    for color, label in (*zip(IMAGE_COLORS, range(len(IMAGE_CLASSES)), strict=False), *_OWN_COLORS.items()):
+        labels[(rgb == color).all(axis=2)] = label
+    return labels
 
 
 def unpack_depth(rgb: Array) -> Array:

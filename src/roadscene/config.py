@@ -96,6 +96,9 @@ class Config(Section):
     rig: str = Field(default="", description="A rig file. It takes precedence over the input's own calibration.")
     base_frame: str = Field(default="base_link", description="The vehicle's frame: on the road, x forward, z up.")
     odom_frame: str = Field(default="odom", description="The fixed frame in which the vehicle moves without jumps.")
+    carla_tags: Literal["0.9.14", "0.9.13"] = Field(
+        default="0.9.14", description="The class ids of a bag's CARLA semantic camera: from 0.9.14, or up to 0.9.13."
+    )
     stereo: StereoConfig = StereoConfig()
     depth: DepthConfig = DepthConfig()
     segmentation: SegmentationConfig = SegmentationConfig()
@@ -157,6 +160,10 @@ def load_config(path: str | Path | None) -> Config:
     values = read_yaml(Path(path))
     if isinstance(values.get("/**"), dict) and len(values) == 1:
         values = values["/**"].get("ros__parameters") or {}
+    if empty := [
+        name for name, value in _flatten(values) if value is None and Config().flat().get(name) not in ("", None)
+    ]:
+        raise RoadsceneError(f"in {path}, {', '.join(empty)} has no value")
     config = Config().updated(values, str(path))
     given, folder = config.flat(), Path(path).resolve().parent
     paths = {name: folder / Path(given[name]).expanduser() for name in PATH_SETTINGS if given[name]}

@@ -28,6 +28,7 @@ def test_every_spelling_gives_the_same_settings(tmp_path, text, encoding):
     [
         ("stereo: {disparities: 9000}", "stereo.disparities"),
         ("stereo: {disparites: 64}", "stereo.disparites: there is no such setting"),
+        ("vehicle: {width: }", "vehicle.width has no value"),
         ("stereo: 3", "stereo"),
         ("preset: {a: 1}", "preset"),
         ("format_version: 2", "format_version"),

@@ -52,9 +52,9 @@ def read_calibration(path: Path) -> Calibration:
             raise RoadsceneError(f"`{name}` in {path} must hold {count or 'only'} finite numbers")
         return tuple(values.tolist())
 
-    width, height = (content.get(name) for name in ("image_width", "image_height"))
-    if not (isinstance(width, int) and isinstance(height, int) and min(width, height) > 0):
+    width, height = (str(content.get(name)) for name in ("image_width", "image_height"))
+    if not (width.isdecimal() and height.isdecimal() and int(width) and int(height)):
         raise RoadsceneError(f"{path} must have `image_width` and `image_height`, in whole pixels")
     k, d = numbers("camera_matrix", 9), numbers("distortion_coefficients", None)
     r, p = numbers("rectification_matrix", 9, np.eye(3)), numbers("projection_matrix", 12, np.zeros(12))
-    return Calibration(width, height, k, d, r, p, str(content.get("distortion_model", "plumb_bob")))
+    return Calibration(int(width), int(height), k, d, r, p, str(content.get("distortion_model", "plumb_bob")))

@@ -9,6 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from roadscene.arrays import Array
 from roadscene.config import Section, read_yaml, validated
+from roadscene.errors import RoadsceneError
 from roadscene.files import write_whole
 from roadscene.geometry import BODY_FROM_OPTICAL, invert, pose
 from roadscene.rig import Camera, Rig
@@ -42,6 +43,8 @@ class _RigFile(Section):
 
 def read_rig(path: Path) -> Rig:
     content = validated(_RigFile, read_yaml(path), str(path))
+    if not content.model_dump(exclude_defaults=True):
+        raise RoadsceneError(f"the rig file {path} is empty; it must state a camera, a baseline or a mount")
     left = Camera(**content.left.model_dump()) if content.left else None
     right = Camera(**content.right.model_dump()) if content.right else left if content.baseline else None
     return Rig(

@@ -284,6 +284,24 @@ def test_several_candidates_are_listed_with_the_option_that_chooses(records, fra
     assert_same_frames(list(opened(records, config=chosen)), frames[:3])
 
 
+@pytest.mark.parametrize(
+    ("version", "pixels"),
+    [
+        ("0.9.14", [(1, 0, 0), (24, 0, 0), (12, 0, 0), (14, 0, 0), (0, 0, 0)]),
+        ("0.9.13", [(7, 0, 0), (6, 0, 0), (4, 0, 0), (10, 0, 0), (0, 0, 0)]),
+        ("0.9.13", [(128, 64, 128), (157, 234, 50), (220, 20, 60), (0, 0, 142), (55, 90, 80)]),
+    ],
+)
+def test_carlas_classes_of_either_version_are_the_truth(version, pixels, records, opened):
+    for record in on(records, LEFT):
+        image = np.resize(np.array(pixels, np.uint8), record.fields["data"].shape)
+        records.append(
+            replace(record, topic="semantic_segmentation_front/image", fields=record.fields | {"data": image})
+        )
+    frame = next(iter(opened(records, config=Config(carla_tags=version))))
+    assert frame.truth.labels()[0, :5].tolist() == [0, 0, 11, 13, 255]
+
+
 def test_raw_packets_are_recognised(records, tmp_path):
     bag = write_ros2(tmp_path / "packets", [Record("velodyne_packets", "std_msgs/msg/Empty", {}, START)])
     with sqlite3.connect(next(bag.glob("*.db3"))) as database:

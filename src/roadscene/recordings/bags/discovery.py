@@ -36,7 +36,7 @@ _PACKETS = {
 
 
 def find_topics(bag: Bag, named: Topics, note: Callable[[str], None]) -> dict[str, str]:
-    """Return the topic of each stream that the bag has: `left`, `right`, `left_info`, `right_info` and `scan`."""
+    """Return the topic of each stream there is: `left`, `right`, `left_info`, `right_info`, `scan`, `semantic`."""
     images, found = bag.of_type(IMAGE, COMPRESSED_IMAGE), {}
     left, right = _named(named, "left_image", images), _named(named, "right_image", images)
     if left is None:
@@ -48,6 +48,9 @@ def find_topics(bag: Bag, named: Topics, note: Callable[[str], None]) -> dict[st
     for side, image in list(found.items()):
         if info := _named(named, f"{side}_info", bag.of_type(CAMERA_INFO)) or _camera_info(bag, image):
             found[f"{side}_info"] = info
+
+    if left and len(semantic := [topic for topic in images if "semantic_segmentation" in topic]) == 1:
+        found["semantic"] = semantic[0]
 
     clouds = bag.of_type(CLOUD)
     lidars = [topic for topic in clouds if not _NOT_A_LIDAR.search(topic)] or (clouds if not found else [])

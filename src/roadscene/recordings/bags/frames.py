@@ -6,13 +6,18 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
+from roadscene import carla
 from roadscene.assembler import FOREIGN_CLOCK_ADVICE, PAIR_TOLERANCE, SCAN_TOLERANCE, Assembler, Moment
 from roadscene.config import SENSORS, Config
 from roadscene.errors import BadFrameError
-from roadscene.frame import NANOSECONDS, Frame
+from roadscene.frame import NANOSECONDS, Frame, Truth
+from roadscene.images import to_rgb
 from roadscene.messages.camera_info import decode_camera_info
 from roadscene.messages.frame_builder import SIDES, FrameBuilder, GivenRig
-from roadscene.messages.header import ODOMETRY, TF, TRANSFORM, stamp_of
+from roadscene.messages.header import ODOMETRY, TF, TRANSFORM, frame_of, stamp_of
+from roadscene.messages.image import decode_image
 from roadscene.messages.poses import feed_buffer
 from roadscene.messages.sensor_topics import MOUNTS_TOPIC
 from roadscene.recordings.bags.bag import Bag
@@ -20,7 +25,7 @@ from roadscene.recordings.bags.discovery import find_topics
 from roadscene.recordings.recording import Recording
 
 KIND = "ROS bag"
-_TOLERANCES = {"left": PAIR_TOLERANCE, "right": PAIR_TOLERANCE, "scan": SCAN_TOLERANCE}
+_TOLERANCES = {"left": PAIR_TOLERANCE, "right": PAIR_TOLERANCE, "scan": SCAN_TOLERANCE, "semantic": PAIR_TOLERANCE}
 _HOLD = NANOSECONDS // 4
 _PATIENCE = 2 * NANOSECONDS
 _MOST_STATIC = 1000
@@ -45,7 +50,17 @@ class BagEntry:
         messages = {stream: message for stream, message in self.moment.messages.items() if stream in wanted}
         if messages.keys() <= {"right"}:
             return Frame(self.name)
-        return self.builder.build(replace(self.moment, messages=messages), self.name)
+        frame = self.builder.build(replace(self.moment, messages=messages), self.name)
+        if "left" not in messages or (semantic := self.moment.messages.get("semantic")) is None:
+            return frame
+        # CARLA's semantic camera is the truth only if it looks from where the left camera does.
+        between = self.builder.transforms.lookup(
+            frame_of(messages["left"]), frame_of(semantic), frame.stamp, rigid=True
+        )
+        if between is None or not np.allclose(between, np.eye(4), atol=1e-3):
+            return frame
+        version = self.builder.config.carla_tags
+        return replace(frame, truth=Truth(labels=lambda: carla.train_ids(to_rgb(decode_image(semantic)), version)))
 
 
 class BagFrames:
