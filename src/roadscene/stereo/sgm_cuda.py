@@ -86,7 +86,7 @@ def _describe(smooth: tl.tensor, codes: tl.tensor, height: int, width: int, bloc
 
 @triton.jit
 def _cost(left: tl.tensor, right: tl.tensor) -> tl.tensor:
-    # The compiler turns this into one instruction, and the interpreter has no other way to count bits.
+    # The interpreter cannot call the GPU's own instruction for counting bits.
     bits = ((left ^ right) & 0xFFFFFF).to(tl.uint32)
     bits -= (bits >> 1) & 0x55555555
     bits = (bits & 0x33333333) + ((bits >> 2) & 0x33333333)

@@ -20,6 +20,6 @@ scores:
   kitti-completion, stereo: {frames: 3, iou: 37.46, upper_iou: 15.18}
   semantic-kitti, lidar:
     frames: 2
-    miou: 27.99
-    class_iou: {car: 70.84, bicycle: 20.0, person: 1.54, road: 67.72, parking: 7.21, sidewalk: 19.45, building: 31.99,
-      fence: 1.93, vegetation: 46.64, trunk: 16.27, terrain: 37.7, pole: 28.97, traffic-sign: 13.65}
+    miou: 28.09
+    class_iou: {car: 71.92, bicycle: 20.0, person: 1.54, road: 67.71, parking: 7.21, sidewalk: 19.55, building: 31.99,
+      fence: 1.93, vegetation: 46.32, trunk: 16.33, terrain: 37.72, pole: 29.31, traffic-sign: 13.65}
