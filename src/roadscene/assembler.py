@@ -99,6 +99,8 @@ class Assembler:
         if stream.unstamped:
             stamp = arrival
         stamps = [earlier for earlier, _ in stream.recent]
+        if stamps and stamp == stamps[-1] and arrival - stream.recent[-1][1] < PAIR_TOLERANCE:
+            return []  # The same message twice, as from a relay
         if stamps and (stamp < stamps[-1] - _REORDERING or stamp in stamps):
             moments = self._restart(stream, arrival)
         stream.recent.append((stamp, arrival))

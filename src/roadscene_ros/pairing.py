@@ -30,7 +30,7 @@ class FilteredAssembler(Assembler):
         if name not in ("left", "right"):
             return super().add(name, stamp, arrival, message)
         # The synchroniser stalls once time has gone back.
-        if not self._filters or stamp <= self._newest.get(name, -1):
+        if not self._filters or stamp < self._newest.get(name, -1):
             self._start_afresh()
         self._newest[name] = stamp
         moments = super().add(name, stamp, arrival, message) if name == "left" else []

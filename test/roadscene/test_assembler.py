@@ -109,3 +109,8 @@ def test_a_driver_that_does_not_stamp_is_paired_by_arrival():
     assert assemble(Assembler, [(10_000 + at, stream, 0, n) for at, stream, _, n in steady(6)])[0][2:] == whole(
         range(2, 6)
     )
+
+
+def test_a_message_that_comes_twice_counts_once(kind):
+    events = steady(5)
+    assert assemble(kind, events + [(at + 1, *rest) for at, *rest in events])[0] == whole(range(5))
