@@ -21,7 +21,7 @@ FOREIGN_CLOCK_ADVICE = (
     "is stamped by another clock than the other sensors, so it is aligned by its time of arrival. "
     "Have its driver stamp with ROS time (Ouster: timestamp_mode:=TIME_FROM_ROS_TIME)."
 )
-_REORDERING = 35 * NANOSECONDS // 100  # A stamp further back than this is a new start, not a late message
+REORDERING = 35 * NANOSECONDS // 100  # A stamp further back than this is a new start, not a late message
 _FOREIGN_CLOCK = 3 * NANOSECONDS
 _MOST_QUEUED = 120
 
@@ -101,7 +101,7 @@ class Assembler:
         stamps = [earlier for earlier, _ in stream.recent]
         if stamps and stamp == stamps[-1] and arrival - stream.recent[-1][1] < PAIR_TOLERANCE:
             return []  # The same message twice, as from a relay
-        if stamps and (stamp < stamps[-1] - _REORDERING or stamp in stamps):
+        if stamps and (stamp < stamps[-1] - REORDERING or stamp in stamps):
             moments = self._restart(stream, arrival)
         stream.recent.append((stamp, arrival))
         stream.silent = False
@@ -200,6 +200,6 @@ class Assembler:
             limit = min(stream.tolerance, (stream.period or inf) / 2) if exact else stream.tolerance
             if other != name and nearest and distance <= limit and not (exact and nearest.used):
                 joined[other], nearest.used = nearest, True
-            stream.queue = [kept for kept in stream.queue if kept.stamp + stream.shift > time - 2 * _REORDERING]
+            stream.queue = [kept for kept in stream.queue if kept.stamp + stream.shift > time - 2 * REORDERING]
         stamps = {other: self._time(other, found) for other, found in joined.items()}
         return [Moment(name, {other: found.message for other, found in joined.items()}, stamps, entry.arrival)]

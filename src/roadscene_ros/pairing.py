@@ -3,7 +3,7 @@
 import importlib.util
 from typing import Any
 
-from roadscene.assembler import PAIR_TOLERANCE, Assembler, Moment
+from roadscene.assembler import PAIR_TOLERANCE, REORDERING, Assembler, Moment
 from roadscene.frame import NANOSECONDS
 from roadscene.messages.header import stamp_of
 
@@ -29,8 +29,8 @@ class FilteredAssembler(Assembler):
     def add(self, name: str, stamp: int, arrival: int, message: Any) -> list[Moment]:
         if name not in ("left", "right"):
             return super().add(name, stamp, arrival, message)
-        # The synchroniser stalls once time has gone back.
-        if not self._filters or stamp < self._newest.get(name, -1):
+        # The synchroniser stalls once time has gone back, but takes a late message in its stride.
+        if not self._filters or stamp < self._newest.get(name, stamp) - REORDERING:
             self._start_afresh()
         self._newest[name] = stamp
         moments = super().add(name, stamp, arrival, message) if name == "left" else []

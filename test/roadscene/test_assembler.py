@@ -68,6 +68,12 @@ def test_a_lost_message_costs_only_itself(kind, lost):
     assert set(intact) <= set(paired) and paired == sorted(set(paired))
 
 
+def test_a_late_image_does_not_cost_the_pair_that_it_comes_between(kind):
+    late = (401, "right", 5203, 2)
+    moments, _, _ = assemble(kind, [*steady(6, {("right", 2)}), late])
+    assert moments[3:] == whole(range(3, 6))
+
+
 def test_the_others_go_on_without_a_sensor_and_take_it_back(kind):
     moments, waits, _ = assemble(kind, steady(30, {("scan", frame) for frame in range(5, 20)}))
     assert [moment["left"] for moment in moments] == list(range(30))
