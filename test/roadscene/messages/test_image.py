@@ -51,7 +51,7 @@ EXACT = {
     "bgr16": (BGR * np.uint16(256) + 9).astype(">u2"),
 }
 CLOSE = {f"bayer_{pattern}8": bayer(pattern) for pattern in ("rggb", "bggr", "gbrg", "grbg")}
-CLOSE |= {"bayer_rggb16": bayer("rggb") * np.uint16(16), "yuv422": yuv422(False), "yuv422_yuy2": yuv422(True)}
+CLOSE |= {"bayer_rggb16": bayer("rggb").astype(np.uint16) * 16, "yuv422": yuv422(False), "yuv422_yuy2": yuv422(True)}
 
 
 @pytest.mark.parametrize("padding", [0, 3, 32])
