@@ -32,23 +32,13 @@ class Player:
 
     def announce(self, frame: Frame) -> None:
         """Advertise a frame's topics and publish its mounts, so that subscribers connect before its data comes."""
-        for topic, message_type, _ in self._messages(frame):
-            if topic not in self._publishers:
-                self._publishers[topic] = self._node.create_publisher(message_class(message_type), topic, RELIABLE)
-        mounts = {mount["child_frame_id"]: mount for mount in sensor_topics.mount_transforms(frame, self._config)}
-        if changed := [
-            mount for name, mount in mounts.items() if self._mounts.get(name, {}).get("transform") != mount["transform"]
-        ]:
-            self._mounts |= mounts
-            for mount in changed:
-                self._publish_static(sensor_topics.MOUNTS_TOPIC, TRANSFORM, mount)
-            if message_class(TF):
-                self._publish_static("/tf_static", TF, {"transforms": list(self._mounts.values())})
+        self._announce(frame, self._messages(frame))
 
     def publish(self, frame: Frame) -> None:
-        self.announce(frame)
+        messages = self._messages(frame)
+        self._announce(frame, messages)
         # Calibration and poses go first, so that they are there when the data that needs them comes.
-        for topic, message_type, fields in sorted(self._messages(frame), key=lambda message: "data" in message[2]):
+        for topic, message_type, fields in sorted(messages, key=lambda message: "data" in message[2]):
             self._publishers[topic].publish(to_message(message_type, fields))
 
     def wait_for_subscribers(self, seconds: float, nodes: int = 1) -> bool:
@@ -69,6 +59,16 @@ class Player:
     def flush(self) -> None:
         for publisher in self._publishers.values():
             publisher.wait_for_all_acked(Duration(seconds=2))
+
+    def _announce(self, frame: Frame, messages: list[tuple[str, str, Fields]]) -> None:
+        for topic, message_type, _ in messages:
+            if topic not in self._publishers:
+                self._publishers[topic] = self._node.create_publisher(message_class(message_type), topic, RELIABLE)
+        if changed := sensor_topics.update_mounts(self._mounts, frame, self._config):
+            for mount in changed:
+                self._publish_static(sensor_topics.MOUNTS_TOPIC, TRANSFORM, mount)
+            if message_class(TF):
+                self._publish_static("/tf_static", TF, {"transforms": list(self._mounts.values())})
 
     def _messages(self, frame: Frame) -> list[tuple[str, str, Fields]]:
         messages: list[tuple[str, str, Fields]] = (

@@ -55,6 +55,15 @@ def mount_transforms(frame: Frame, config: Config) -> list[Fields]:
     return [encode_transform(mount, head, name) for name, mount in mounts.items() if mount is not None]
 
 
+def update_mounts(known: dict[str, Fields], frame: Frame, config: Config) -> list[Fields]:
+    """Return the frame's mounts that are new or have moved, and bring `known`, by child frame, up to date."""
+    mounts = {mount["child_frame_id"]: mount for mount in mount_transforms(frame, config)}
+    changed = [mount for name, mount in mounts.items() if known.get(name, {}).get("transform") != mount["transform"]]
+    if changed:
+        known.update(mounts)
+    return changed
+
+
 def motion_transforms(frame: Frame, config: Config) -> list[Fields]:
     if frame.odom_from_base is None:
         return []

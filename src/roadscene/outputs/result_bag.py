@@ -33,11 +33,7 @@ def write_result_bag(processing: Processing, out: Path, overwrite: bool) -> dict
             # A recording that loops must still be logged in order.
             rewound += 0 if frame.stamp + rewound > logged else logged - frame.stamp - rewound + NANOSECONDS // 10
             frame, logged = _with_mounts(frame), frame.stamp + rewound
-            current = {mount["child_frame_id"]: mount for mount in sensor_topics.mount_transforms(frame, config)}
-            if any(
-                name not in mounts or mounts[name]["transform"] != mount["transform"] for name, mount in current.items()
-            ):
-                mounts |= current
+            if sensor_topics.update_mounts(mounts, frame, config):
                 bag.write("tf_static", TF, {"transforms": list(mounts.values())}, logged, latched=True)
             if motion := sensor_topics.motion_transforms(frame, config):
                 bag.write("tf", TF, {"transforms": motion}, logged)
