@@ -18,8 +18,9 @@ class VehicleMask:
             raise RoadsceneError(f"vehicle.camera_mask: {error}") from error
 
     def hide(self, *maps: Array, value: int = 0) -> None:
-        for values in maps if self._hidden is not None else ():
-            assert self._hidden is not None
+        if self._hidden is None:
+            return
+        for values in maps:
             if values.shape != self._hidden.shape:
                 raise BadFrameError(
                     f"vehicle.camera_mask is {size_text(self._hidden)}, and the image is {size_text(values)}"

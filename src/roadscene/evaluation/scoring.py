@@ -1,7 +1,7 @@
 """Scoring each frame of a run against whatever truth it has."""
 
 import heapq
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -43,7 +43,7 @@ class Scoring:
         self.ssc: CompletionScore | None = None
         self.per_frame: defaultdict[str, dict[str, float]] = defaultdict(dict)
         self.worst: defaultdict[str, list[WorstFrame]] = defaultdict(list)
-        self._lidar_as_truth: Counter[str] = Counter()
+        self._lidar_as_truth: set[str] = set()
 
     def add(self, frame: Frame, result: Result) -> None:
         """All of the frame's truth is read before any is counted, so that a frame is scored whole or not at all."""
@@ -133,7 +133,7 @@ class Scoring:
         }
         return {
             section: {"frames": len(self.per_frame[section])}
-            | ({"truth": "lidar, which the scored depth did not use"} if self._lidar_as_truth[section] else {})
+            | ({"truth": "lidar, which the scored depth did not use"} if section in self._lidar_as_truth else {})
             | scorer.scores()
             for section, scorer in scorers.items()
             if scorer and self.per_frame.get(section)
