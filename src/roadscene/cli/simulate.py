@@ -16,6 +16,7 @@ def simulate(
     night: Annotated[bool, Option("--night", help="Drive after dark.")] = False,
     speed: Annotated[float, Option(help="Metres a second.")] = 10,
     beams: Annotated[int, Option(help="The lidar's beams, 16 to 128.")] = 64,
+    grade: Annotated[float, Option(help="The steepest slope that the road may have, up to 0.4.")] = 0.08,
     rig: Annotated[Path | None, Option(help="A rig file. Default: KITTI's rig.")] = None,
     sensors: options.Sensors = None,
     voxels: Annotated[bool, Option(help="Write completion truth, which takes 4 MB a frame.")] = True,
@@ -29,7 +30,8 @@ def simulate(
     from roadscene.recordings.sequence_writer import claim_sequence
     from roadscene.simulation import KITTI_RIG, Drive, DriveSettings, writing
 
-    values = {"frames": frames, "speed": speed, "beams": beams, "night": night, "weather": {"fog": fog, "rain": rain}}
+    values = {"frames": frames, "speed": speed, "beams": beams, "grade": grade, "night": night}
+    values |= {"weather": {"fog": fog, "rain": rain}}
     used, base_rig = chosen(sensors, SENSORS, "sensor"), read_rig(rig) if rig else KITTI_RIG
     plans = [(validated(DriveSettings, values | {"seed": seed + n}, "the options"), base_rig) for n in range(drives)]
     plans = [writing.varied(*plan) for plan in plans] if vary else plans

@@ -42,6 +42,13 @@ def choose_device(device: str) -> torch.device:
     return torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
 
 
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """Compute in bfloat16 where the hardware has it: GPUs, and recent CPUs, where it doubles the speed."""
+    features = torch.cpu.get_capabilities()
+    native = device.type == "cuda" or any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+
+
 def download_error(name: str, error: Exception) -> RoadsceneError:
     reason = str(error).strip().partition("\n")[0]
     return RoadsceneError(f"cannot get {name} from Hugging Face; check its name and the network connection ({reason})")

@@ -17,7 +17,7 @@ _STEP = 0.5
 
 
 class Course:
-    def __init__(self, random: Generator, start: float, stop: float, level_width: float) -> None:
+    def __init__(self, random: Generator, start: float, stop: float, level_width: float, grade: float) -> None:
         self.span = start, stop
         self._along = np.arange(start - 30, stop + 30, _STEP)
 
@@ -27,7 +27,7 @@ class Course:
             return amplitude * total
 
         heading = np.cumsum(waves(random.random() ** 2 / _TIGHTEST_RADIUS, 110, 300)) * _STEP
-        slope = waves(0.08 * random.random() ** 1.5, 90, 320)
+        slope = waves(grade * random.random() ** 1.5, 90, 320)
         centre = np.cumsum([np.cos(heading), np.sin(heading), slope], axis=1) * _STEP
         centre -= centre[:, [np.searchsorted(self._along, 0)]]
         relief = 0.03 + 0.18 * random.random() ** 3

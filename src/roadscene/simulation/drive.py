@@ -41,6 +41,7 @@ class DriveSettings(Section):
     seed: int = Field(default=0, ge=0)
     speed: float = Field(default=10, ge=0, le=60, description="Metres a second.")
     beams: int = Field(default=64, ge=16, le=128)
+    grade: float = Field(default=0.08, ge=0, le=0.4, description="The steepest slope that the road may have.")
     night: bool = False
     weather: Weather = Weather()
 
@@ -59,7 +60,8 @@ class Drive:
         self.threads = threads
         # Completion truth needs each scan again for every frame near it.
         self._sweep = lru_cache(_KEPT_SWEEPS)(self._new_sweep)
-        self._world = World(street or build_street(self._random(_STREET), settings.frames / RATE, settings.speed))
+        street = street or build_street(self._random(_STREET), settings.frames / RATE, settings.speed, settings.grade)
+        self._world = World(street)
         self._lighting = random_lighting(self._random(_LIGHT), settings.night, overcast=settings.weather.extinction > 0)
 
     def _random(self, *stream: int) -> np.random.Generator:

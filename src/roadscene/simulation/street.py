@@ -34,8 +34,8 @@ class Street:
     """The y at which the sensors' vehicle drives."""
 
 
-def build_street(random: Generator, seconds: float, speed: float) -> Street:
-    """Lay out a street for a drive of this duration, at this many metres a second."""
+def build_street(random: Generator, seconds: float, speed: float, grade: float) -> Street:
+    """Lay out a street for a drive of this duration, at this many metres a second, with slopes up to `grade`."""
     district = (TOWN, SUBURB, SUBURB, COUNTRY)[random.integers(4)]
     lanes, lane_width = (4 if random.random() < 0.25 else 2), random.uniform(2.7, 3.8)
     edge, start, stop = lanes * lane_width / 2, -BEHIND, seconds * speed + AHEAD
@@ -58,7 +58,8 @@ def build_street(random: Generator, seconds: float, speed: float) -> Street:
                 movers.append(
                     Mover(traffic.person(random).placed(0, mirror[1] * y + random.normal(0, 0.2), z, yaw), x, pace)
                 )
-    return Street(Course(random, start, stop, edge + random.uniform(2, 7)), join(parts), movers, -lane_width / 2)
+    course = Course(random, start, stop, edge + random.uniform(2, 7), grade)
+    return Street(course, join(parts), movers, -lane_width / 2)
 
 
 def _markings(

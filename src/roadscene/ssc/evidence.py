@@ -20,6 +20,7 @@ PLANES = 6
 _USEFUL_METRES = 6.0
 _SAMPLED_PIXELS = 120_000
 _SURFACE_COVER = 0.15  # The share of a voxel's face that measured pixels must fill
+_ENOUGH_HITS = 800  # With more, depth only blurs what the network makes of the lidar
 _FILLED = int(Source.FILLED)
 
 
@@ -33,7 +34,10 @@ class Evidence:
     surfaces: Array
     """Not 0 where measured depth shows a surface."""
     cover: Array
-    """[x / 2, y / 2, z] `float32`: the area of all depth pixels in each 2 x 2 voxels, in faces of a voxel."""
+    """[x / 2, y / 2, z] `float32`: the area of all depth pixels in each 2 x 2 voxels, in faces of a voxel.
+
+    It is 0 beside a lidar of more than a few beams.
+    """
 
     def pillars(self, workers: Workers) -> Array:
         """Return the network's input: [x / 2, y / 2, PLANES * LAYERS] `uint8`."""
@@ -62,6 +66,8 @@ def gather_evidence(
     jobs += [partial(from_camera, *camera)] if camera else []
     # Free space is the lidar's to measure where there is one.
     ends, matrix, marked = workers.map(lambda job: job(), jobs)[0]
+    if camera and np.count_nonzero(hits) >= _ENOUGH_HITS:
+        cover[:] = 0
     workers.over_rows(rays.trace, len(ends), ends, rays.origin_of(matrix), marked, crossed)
     return Evidence(hits, crossed, surfaces, cover)
 

@@ -1,5 +1,6 @@
 """Training the completion network."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -17,15 +18,16 @@ from roadscene.models.card import SHIPPED, WEIGHTS, Card, read_card
 from roadscene.models.layers import load_own_state
 from roadscene.ssc.decoding import occupancy_thresholds
 from roadscene.ssc.network import PillarNet
+from roadscene.training.completion_augmentation import mirrored, paste, small_things, window
 from roadscene.training.completion_samples import draw_sample
 from roadscene.training.lesson import Validation
+from roadscene.training.losses import missed_overlap
 from roadscene.training.sample_store import prepare_store
 from roadscene.training.settings import TrainSettings
 
-_CROP = 96  # Pillars
+_CROP = 72  # Pillars
 _UNSEEN_WEIGHT = 0.04  # Counting unseen voxels as slightly free keeps the network from filling whatever is hidden
-# How the planes of a pillar change places when x or y is mirrored.
-_MIRRORED_PLANES = {0: [2, 3, 0, 1, 4, 5], 1: [1, 0, 3, 2, 4, 5]}
+_MOST_PASTED = 8
 
 
 class CompletionLesson:
@@ -45,45 +47,62 @@ class CompletionLesson:
         self._samples = [[torch.from_numpy(part).to(device) for part in sample] for sample in samples]
         counts = sum(np.bincount(truth.ravel(), minlength=256) for _, truth in samples[:: len(samples) // 200 + 1])
         classified = np.asarray(counts)[1 : len(VOXEL_CLASSES)]
-        self._class_weights = torch.tensor((classified / max(classified.sum(), 1) + 1e-3) ** -0.42).float().to(device)
-        self._mirrored_planes = {axis: torch.tensor(order, device=device) for axis, order in _MIRRORED_PLANES.items()}
+        self._class_weights = torch.tensor((classified / max(classified.sum(), 1) + 1e-3) ** -0.35).float().to(device)
+        things, random = defaultdict(list), np.random.default_rng(settings.seed)
+        for index, (pillars, truth) in enumerate(samples):
+            for label, x, y in small_things(pillars, truth, random):
+                things[label].append((index, x, y))
+        self._things = list(things.values())
         self._device = device
 
     def batch(self, random: Generator, size: int) -> Sequence[Tensor]:
-        crops, truths = [], []
-        for index in random.integers(len(self._samples), size=size):
-            pillars, truth = self._samples[index]
-            x, y = random.integers(len(pillars) - _CROP, size=2, endpoint=True)
-            crops.append(pillars[x : x + _CROP, y : y + _CROP])
-            truths.append(truth[2 * x : 2 * (x + _CROP), 2 * y : 2 * (y + _CROP)])
-        pillars, truth = torch.stack(crops), torch.stack(truths)
-        for axis, chosen in ((0, slice(None, size // 4)), (1, slice(None, None, 2))):
-            planes = pillars[chosen].flip(1 + axis).unflatten(3, (-1, LAYERS))
-            pillars[chosen] = planes[:, :, :, self._mirrored_planes[axis]].flatten(3)
-            truth[chosen] = truth[chosen].flip(1 + axis)
+        pillars, truth = (torch.stack(parts) for parts in zip(*(self._crop(random) for _ in range(size)), strict=True))
         # Splicing the sides of two streets makes many scenes out of a few.
         cut, spliced = int(random.integers(_CROP // 4, 3 * _CROP // 4)), slice(size // 2, None)
         pillars[spliced, :, cut:] = pillars[spliced, :, cut:].roll(1, 0)
         truth[spliced, :, 2 * cut :] = truth[spliced, :, 2 * cut :].roll(1, 0)
-        sloped = slice(1, None, 6)
-        pillars[sloped], truth[sloped] = _on_a_hill(pillars[sloped], truth[sloped], random)
+        return pillars, truth
+
+    def _crop(self, random: Generator) -> tuple[Tensor, Tensor]:
+        pillars, truth = self._samples[random.integers(len(self._samples))]
+        x, y = np.clip(random.integers(-_CROP // 8, len(pillars) - _CROP + _CROP // 8, 2), 0, len(pillars) - _CROP)
+        pillars, truth = (part.clone() for part in window(pillars, truth, x, y, _CROP))
+        for _ in range(random.integers(_MOST_PASTED + 1) if self._things else 0):
+            kind = self._things[random.integers(len(self._things))]
+            donor, x, y = kind[random.integers(len(kind))]
+            paste(pillars, truth, self._samples[donor], x, y, random)
+        for axis, chance in ((0, 0.2), (1, 0.5)):
+            if random.random() < chance:
+                pillars, truth = mirrored(pillars, truth, axis)
         return pillars, truth
 
     def loss(self, network: nn.Module, batch: Sequence[Tensor]) -> Tensor:
         pillars, truth = batch[0], _by_pillar(batch[1])
         logits, features, class_weights = network(pillars)
-        logits = logits.unflatten(3, (4, LAYERS)).float()
-        known, occupied = truth != IGNORE, (truth != IGNORE) & (truth != FREE)
-        weights = torch.where(known, 1.0, _UNSEEN_WEIGHT)
-        entropy = nn.functional.binary_cross_entropy_with_logits(logits, occupied.float(), weights, reduction="sum")
-
-        sample, x, y, quarter, z = (occupied & (truth != UNCLASSIFIED)).nonzero(as_tuple=True)
-        class_logits, labels = (
-            _class_logits(features, class_weights)[sample, x, y, z],
-            truth[sample, x, y, quarter, z].long() - 1,
+        known = truth != IGNORE
+        occupied, weights = known & (truth != FREE), torch.where(known, 1.0, _UNSEEN_WEIGHT)
+        entropy = nn.functional.binary_cross_entropy_with_logits(
+            logits.unflatten(3, (4, LAYERS)).float(), occupied.float(), weights, reduction="sum"
         )
-        class_entropy = nn.functional.cross_entropy(class_logits, labels, self._class_weights, reduction="sum")
-        return entropy / (occupied.sum() + 1) + 0.7 * class_entropy / (self._class_weights[labels].sum() + 1)
+        return entropy / (occupied.sum() + 1) + self._class_loss(features.flatten(0, 2), class_weights, truth)
+
+    def _class_loss(self, features: Tensor, class_weights: Tensor, truth: Tensor) -> Tensor:
+        """Cross entropy and a soft IoU per class. Logits are computed only where the truth has a class."""
+        labels = truth.flatten(0, 2).permute(2, 0, 1)
+        classified = (labels != FREE) & (labels < UNCLASSIFIED)
+        z, pillar = classified.any(2).nonzero(as_tuple=True)
+        layers = features.index_select(0, pillar).split(z.bincount(minlength=LAYERS).tolist())
+        logits = torch.cat([layer @ weights.T for layer, weights in zip(layers, class_weights, strict=True)]).float()
+        counts = torch.zeros_like(logits).scatter_add_(
+            1, (labels[z, pillar].long() - 1).clamp(0, logits.shape[1] - 1), classified[z, pillar].float()
+        )
+        log_probabilities, true_area = logits.log_softmax(1), counts.sum(0)
+        entropy = -((log_probabilities * counts).sum(0) * self._class_weights).sum()
+        probabilities = log_probabilities.exp()
+        both, guessed = (probabilities * counts).sum(0), (probabilities * counts.sum(1, keepdim=True)).sum(0)
+        return 0.7 * entropy / ((true_area * self._class_weights).sum() + 1) + 0.5 * missed_overlap(
+            both, true_area, guessed
+        )
 
     def validate(self) -> Validation | None:
         def predict(sample: Array) -> Tensor:
@@ -111,19 +130,6 @@ def validate_completion(samples: list[list[Array]], predict: Callable[[Array], T
     ]
     scores = score.scores()
     return Validation(sum(scores[name] or 0.0 for name in ("iou", "upper_iou", "miou")) / 3, scores, picture)
-
-
-def _on_a_hill(pillars: Tensor, truth: Tensor, random: Generator) -> tuple[Tensor, Tensor]:
-    """Lift everything beyond some point by whole layers, as a road that climbs more steeply than most drives do."""
-    foot, slope = random.uniform(-0.3, 0.7) * pillars.shape[1], random.uniform(0.02, 0.16)
-    lifts = (2 * slope * (torch.arange(pillars.shape[1], device=pillars.device) - foot)).clamp(0, 16).long()
-    sources = torch.arange(LAYERS, device=pillars.device) - lifts[:, None]
-
-    def lifted(grid: Tensor, layers: Tensor, fill: int) -> Tensor:
-        planes, index = grid.unflatten(3, (-1, LAYERS)), layers[None, :, None, None]
-        return torch.gather(planes, 4, index.clamp(min=0).expand_as(planes)).masked_fill(index < 0, fill).flatten(3)
-
-    return lifted(pillars, sources, 0), lifted(truth, sources.repeat_interleave(2, 0), IGNORE)
 
 
 def _by_pillar(truth: Tensor) -> Tensor:

@@ -1,20 +1,20 @@
 """Preparing pairs of evidence and truth for completion, from any drive with a lidar."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.random import Generator
 
 from roadscene.arrays import Array
+from roadscene.classes import FREE, IGNORE
 from roadscene.config import Config
 from roadscene.depth.estimator import DepthEstimator
-from roadscene.geometry import invert, pose
+from roadscene.geometry import BODY_FROM_OPTICAL, invert, pose
 from roadscene.grid import Grid
 from roadscene.kernels import Workers
 from roadscene.scans import keep_beams
 from roadscene.ssc import accumulation, mounting
 from roadscene.ssc.evidence import gather_evidence
 from roadscene.training.drives import Stretch
+from roadscene.training.made_up_stereo import CAMERA, stereo_from_scan
 
 _SHORT_METRES = 25.0
 
@@ -33,7 +33,7 @@ def draw_sample(stretch: Stretch, random: Generator, plain: bool, cameras: bool 
     scan, grid = stretch.scans[own], Grid()
     frame = (
         scan.entry.load(("stereo",)).checked(("stereo",))
-        if cameras and not plain and random.random() < (0.4 if ahead[0] < _SHORT_METRES else 0.9)
+        if cameras and not plain and random.random() < (0.2 if ahead[0] < _SHORT_METRES else 0.9)
         else scan.frame
     )
     has_stereo = (
@@ -43,6 +43,8 @@ def draw_sample(stretch: Stretch, random: Generator, plain: bool, cameras: bool 
         and frame.rig.left_from_lidar is not None
     )
 
+    made_up = cameras and not plain and not has_stereo and not scan.frame.truth.voxels and random.random() < 0.2
+
     levelled = mounting.base_from_model(scan.base_from_lidar, None if scan.frame.rig.on_road else scan.points)
     model_from_lidar = invert(levelled) @ scan.base_from_lidar
     if scan.frame.truth.voxels:
@@ -50,7 +52,7 @@ def draw_sample(stretch: Stretch, random: Generator, plain: bool, cameras: bool 
     else:
         if not plain:
             turned = not has_stereo and random.random() < (0.75 if ahead[0] < _SHORT_METRES else 0.25)
-            model_from_lidar = _random_placement(random, turned) @ model_from_lidar
+            model_from_lidar = _random_placement(random, turned, moved=not made_up) @ model_from_lidar
         chosen = accumulation.scans_to_accumulate(stretch.travelled, own)
         # Real poses are a little off, which thickens surfaces in the truth. Simulated ones are not.
         errors = {i: np.eye(4) if plain or i == own else _pose_error(random) for i in chosen}
@@ -63,15 +65,23 @@ def draw_sample(stretch: Stretch, random: Generator, plain: bool, cameras: bool 
             for i in chosen
         )
         truth = accumulation.accumulate(others, grid)
+        if scan.labels is not None and not plain:
+            # What moves is left out of accumulated truth, and its class must be learned all the same.
+            now = accumulation.accumulate([(scan.points, scan.labels, model_from_lidar)], grid)
+            truth = np.where((truth == IGNORE) & (now != FREE), now, truth)
 
-    every = 1 if plain else int(random.choice([1, 2, 4, 8], p=[0.66, 0.14, 0.17, 0.03]))
-    points = None if has_stereo and random.random() < 0.55 else keep_beams(scan.points, every, int(random.integers(8)))
+    every = 1 if plain else int(random.choice([1, 2, 4, 8], p=[0.64, 0.12, 0.21, 0.03]))
+    cameras_alone = made_up or (has_stereo and random.random() < 0.95)
+    points = None if cameras_alone else keep_beams(scan.points, 32 if has_stereo else every, int(random.integers(8)))
     camera, workers = None, Workers(1)
     if has_stereo:
         assert frame.rig.left and frame.rig.left_from_lidar is not None
-        single = points is not None and random.random() < 0.2
-        _, depth = DepthEstimator(Config(threads=1))(replace(frame, right=None) if single else frame, points, [])
+        _, depth = DepthEstimator(Config(threads=1))(frame, points, [])
         camera = (depth, frame.rig.left, model_from_lidar @ invert(frame.rig.left_from_lidar)) if depth else None
+    if made_up:
+        model_from_camera = pose(model_from_lidar[:3, 3] + (0.3, 0, -0.1)) @ BODY_FROM_OPTICAL
+        depth = stereo_from_scan(scan.points, np.linalg.inv(model_from_camera) @ model_from_lidar, random)
+        camera = depth, CAMERA, model_from_camera
     evidence = gather_evidence(grid, None if points is None else (points, model_from_lidar), camera, workers)
     return evidence.pillars(workers), truth
 
@@ -80,10 +90,10 @@ def _pose_error(random: Generator) -> Array:
     return pose(random.normal(0, (0.025, 0.025, 0.012)), random.normal(0, (0.0008, 0.0008, 0.002)))
 
 
-def _random_placement(random: Generator, turned: bool) -> Array:
-    """Tilt, lift and stretch the world a little. If `turned`, also face any way from anywhere in the grid."""
+def _random_placement(random: Generator, turned: bool, moved: bool) -> Array:
+    """Tilt, lift and stretch the world a little. If `turned`, face any way: from anywhere in the grid if `moved`."""
     yaw = random.uniform(-np.pi, np.pi) if turned else random.normal(0, 0.08)
-    forward = random.uniform(0, 35) if turned and random.random() < 0.6 else random.uniform(-0.3, 0.5)
+    forward = random.uniform(0, 35) if turned and moved and random.random() < 0.6 else random.uniform(-0.3, 0.5)
     position = forward, random.normal(0, 3 if turned else 0.5), random.normal(0, 0.08)
     placement = pose(position, (random.normal(0, 0.008), random.normal(0, 0.006), yaw))
     placement[:3, :2] *= random.uniform(0.92, 1.08, 2)

@@ -21,6 +21,7 @@ from roadscene.segmentation.segmenter import model_folder
 from roadscene.segmentation.torch_models import build_network
 from roadscene.training.image_augmentation import add_weather, other_camera
 from roadscene.training.lesson import Validation
+from roadscene.training.losses import missed_overlap
 from roadscene.training.segmentation_samples import LABELS, Sample, class_names, crop, prepare_samples
 from roadscene.training.settings import TrainSettings
 from roadscene.training.sources import VALIDATION, open_sources
@@ -115,8 +116,7 @@ class SegmentationLesson:
             (true_area * self._class_weights).sum() + 1
         )
         both = (probabilities * truth).sum((0, 2, 3))
-        missed = 1 - both / (true_area + probabilities.sum((0, 2, 3)) - both + 1)
-        return entropy + 0.7 * (missed * (true_area > 0)).sum() / ((true_area > 0).sum() + 1)
+        return entropy + 0.7 * missed_overlap(both, true_area, probabilities.sum((0, 2, 3)))
 
     def validate(self, most: int | None = _MOST_VALIDATED) -> Validation | None:
         if not self.held_out:

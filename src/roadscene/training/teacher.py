@@ -10,6 +10,7 @@ from roadscene.arrays import Array
 from roadscene.classes import IGNORE, lookup_table
 from roadscene.errors import RoadsceneError
 from roadscene.models.card import read_card
+from roadscene.models.layers import mixed_precision
 from roadscene.segmentation import inputs
 from roadscene.segmentation.class_names import label_ids
 from roadscene.segmentation.segmenter import model_folder
@@ -35,7 +36,7 @@ class Teacher:
         """Label an RGB image, with its mirror image and, on a GPU, at three sizes. Doubtful pixels are IGNORE."""
         height, width = image.shape[:2]
         views = []
-        with self._busy, torch.autocast("cuda", torch.bfloat16, enabled=self._device.type == "cuda"):
+        with self._busy, mixed_precision(self._device):
             for scale in self._scales:
                 resized = inputs.resize(image, inputs.working_size(self._card, width, height, scale))
                 batch = torch.from_numpy(inputs.normalise(resized, *inputs.scaling(self._card))).to(self._device)

@@ -20,7 +20,7 @@ from roadscene.errors import RoadsceneError
 from roadscene.evaluation.metrics import Scores
 from roadscene.files import whole_file
 from roadscene.kernels import usable_cores
-from roadscene.models.layers import choose_device, load_own_state, own_state
+from roadscene.models.layers import choose_device, load_own_state, mixed_precision, own_state
 from roadscene.training.lesson import Lesson
 from roadscene.training.settings import TrainSettings
 
@@ -108,7 +108,7 @@ def fit(
                 peak_rate * min((share + 1 / settings.steps) / _WARM_UP, 1) * (1 + math.cos(math.pi * share)) / 2
             )
         torch.manual_seed(int(np.random.SeedSequence([settings.seed, rank(), progress.step]).generate_state(1)[0]))
-        with torch.autocast(device.type, torch.bfloat16, enabled=on_gpu):
+        with mixed_precision(device):
             loss = lesson.loss(shared.train(), [part.to(device, non_blocking=True) for part in batch])
         optimizer.zero_grad()
         loss.backward()

@@ -83,7 +83,7 @@ def test_a_lidar_has_its_beams_and_its_height(beams):
 
 
 def test_streets_hold_every_class():
-    streets = [build_street(np.random.default_rng(seed), 10, 10) for seed in range(14)]
+    streets = [build_street(np.random.default_rng(seed), 10, 10, 0.08) for seed in range(14)]
     meshes = [mesh for street in streets for mesh in (street.fixed, *(mover.mesh for mover in street.movers))]
     assert set(np.concatenate([np.unique(mesh.surfaces[:, 0]) for mesh in meshes])) == set(range(1, 20))
 
