@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: env demo test lint bench docs
+.PHONY: env demo test lint bench soak docs
 
 env: $(INSTALLED)
 
@@ -25,7 +25,11 @@ lint: env
 	$(BIN)/lint-imports
 
 bench: env
-	$(BIN)/python bench/run.py $(ONLY)
+	$(BIN)/pip install --quiet pyoctomap
+	PYTHONPATH=test $(BIN)/python bench/run.py $(ONLY)
+
+soak: env
+	PYTHONPATH=test $(BIN)/python bench/soak.py $(MINUTES)
 
 docs: env
 	$(BIN)/python test/support/reference.py

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from timing import row, seconds, side_by_side, simulated_frame, timed_row, yardstick
+from mapping import map_quality, mapping
+from timing import DATA, drive_frames, row, seconds, side_by_side, simulated_frame, timed_row, yardstick
 
 from roadscene import Config, Frame, Pipeline, open_recording
 from roadscene.config import SENSORS
@@ -23,14 +24,6 @@ from roadscene.processing import Processing
 from roadscene.simulation import Drive, DriveSettings
 from roadscene.simulation.writing import completion_truth, write_drive
 from roadscene.weather import Weather
-
-ROOT = Path(__file__).parents[1]
-DATA = Path(os.environ.get("ROADSCENE_DATA", ROOT / "../shared/data"))
-sys.path.append(str(ROOT / "test"))
-
-
-def drive_frames():
-    return list(open_recording(DATA / "kitti-raw")) if DATA.is_dir() else [simulated_frame()]
 
 
 def through(pipeline, **changes):
@@ -194,7 +187,8 @@ def nodes():
 
 
 SECTIONS = {
-    section.__name__: section for section in (stereo, sizes, segmentation, completion, simulation, files, nodes)
+    section.__name__: section
+    for section in (stereo, sizes, segmentation, completion, mapping, map_quality, simulation, files, nodes)
 }
 
 if __name__ == "__main__":

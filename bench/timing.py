@@ -1,20 +1,28 @@
 """Timing in yardsticks, and printing rows."""
 
+import os
 import time
 from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
 
+from roadscene import open_recording
 from roadscene.images import to_grey
 from roadscene.simulation import Drive, DriveSettings
 
+DATA = Path(os.environ.get("ROADSCENE_DATA", Path(__file__).parents[2] / "shared/data"))
 _OPENCV = cv2.StereoSGBM_create(0, 128, 5, 200, 800, mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY)
 
 
 @cache
 def simulated_frame():
     return Drive(DriveSettings(seed=1)).frame(0)
+
+
+def drive_frames():
+    return list(open_recording(DATA / "kitti-raw")) if DATA.is_dir() else [simulated_frame()]
 
 
 @cache

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from roadscene.config import Config
     from roadscene.errors import BadFrameError, RoadsceneError
     from roadscene.frame import Frame
+    from roadscene.outputs.map_file import read_voxel_map
     from roadscene.outputs.voxel_file import read_voxels
     from roadscene.pipeline import Pipeline, Result
     from roadscene.recordings import open_recording
@@ -22,6 +23,7 @@ __all__ = [
     "Rig",
     "RoadsceneError",
     "open_recording",
+    "read_voxel_map",
     "read_voxels",
 ]
 
@@ -30,6 +32,7 @@ _MODULES = {
     "config": ("Config",),
     "errors": ("BadFrameError", "RoadsceneError"),
     "frame": ("Frame",),
+    "outputs.map_file": ("read_voxel_map",),
     "outputs.voxel_file": ("read_voxels",),
     "pipeline": ("Pipeline", "Result"),
     "recordings": ("open_recording",),

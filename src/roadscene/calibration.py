@@ -69,14 +69,20 @@ class Calibration:
         k, r, p = self._matrices()
         return any(self.d) or self.model in _FISHEYE or not np.allclose(r, np.eye(3)) or not np.allclose(k, p[:, :3])
 
+    @property
+    def image_size(self) -> tuple[int, int]:
+        """(width, height) after binning and cropping."""
+        width, height = self.region[2:] if all(self.region[2:]) else (self.width, self.height)
+        return width // max(self.binning[0], 1), height // max(self.binning[1], 1)
+
     def for_image(self, width: int, height: int) -> "Calibration":
         """Apply the binning and the region of interest, or refuse a size that they do not explain."""
-        x, y, full_width, full_height = self.region if all(self.region[2:]) else (0, 0, self.width, self.height)
+        x, y = self.region[:2] if all(self.region[2:]) else (0, 0)
         across, down = max(self.binning[0], 1), max(self.binning[1], 1)
-        if full_width and (width, height) != (full_width // across, full_height // down):
+        if self.image_size[0] and (width, height) != self.image_size:
             raise BadFrameError(
                 f"the image is {width} x {height}, but its calibration, with its binning and region of interest, "
-                f"is for {full_width // across} x {full_height // down}; publish the camera_info of this size"
+                f"is for {self.image_size[0]} x {self.image_size[1]}; publish the camera_info of this size"
             )
         # As image_geometry does it.
         window = np.array([(1 / across, 0, -x / across), (0, 1 / down, -y / down), (0, 0, 1)])

@@ -37,9 +37,26 @@ def train_ids(rgb: Array, version: str) -> Array:
 
 
 def unpack_depth(rgb: Array) -> Array:
-    """Return `float32` metres, with 0 for the sky, which CARLA puts at its far plane."""
+    """Return `float32` metres, with 0 for the sky."""
     metres = rgb[..., :3] @ np.array([1, 256, 65536]) * (_FAR_METRES / (2**24 - 1))
+    return without_sky(metres)
+
+
+def without_sky(metres: Array) -> Array:
+    """CARLA puts the sky at its far plane."""
     return np.where(metres < 0.99 * _FAR_METRES, metres, 0).astype(np.float32)
+
+
+def repaired_focal_length(stated: float, width: int) -> float:
+    """Before pull request 9462, native ROS 2 took the tangent of the field of view in degrees, and scaled after.
+
+    That value betrays the field of view, if it is in whole or half degrees. Any other is returned as it is.
+    """
+    if 0 <= stated < 2 * width:
+        return stated
+    degrees = np.arange(10, 170.5, 0.5)
+    matches = degrees[np.isclose(width / (2 * np.tan(degrees) * np.pi / 360), stated, rtol=2e-6, atol=0)]
+    return float(width / 2 / np.tan(np.radians(matches[0] / 2))) if len(matches) == 1 else stated
 
 
 def mount(position: Sequence[float], roll: float, pitch: float, yaw: float) -> Array:

@@ -71,6 +71,22 @@ class SyncConfig(Section):
     patience: float = Field(default=0.5, ge=0.0, le=30.0, description="Seconds that a frame waits for a late sensor.")
 
 
+class InputConfig(Section):
+    max_rate: float = Field(default=0.0, ge=0.0, le=1000.0, description="Frames a second that a node takes. 0: all.")
+    max_width: int = Field(
+        default=0, ge=0, le=16384, description="Wider images from topics and bags are shrunk to this. 0: never."
+    )
+
+
+class MapConfig(Section):
+    voxel_size: float = Field(default=0.2, ge=0.05, le=1.0, description="Side of the map's voxels in metres.")
+    range: float = Field(default=50.0, ge=2.0, le=100.0, description="Metres. The window reaches this far all round.")
+    hit: float = Field(default=0.7, ge=0.51, le=0.99, description="Probability that a voxel with returns is occupied.")
+    miss: float = Field(default=0.4, ge=0.01, le=0.49, description="The same for a voxel that rays pass through.")
+    rate: float = Field(default=1.0, ge=0.01, le=100.0, description="How often a second `map_node` publishes.")
+    folder: str = Field(default="out", description="Where `map/save` writes `map`, then `map-2`, and so on.")
+
+
 class Topics(Section):
     left_image: str = Field(
         default="left/image_rect", description="Left image. Unless its name has `rect`, it is rectified."
@@ -80,10 +96,15 @@ class Topics(Section):
     left_info: str = Field(default="left/camera_info", description="Calibration of the left camera.")
     right_info: str = Field(default="right/camera_info", description="Calibration of the right camera.")
     points: str = Field(default="points", description="Lidar scans.")
+    odometry: str = Field(default="odom", description="The vehicle's motion, where TF does not have it.")
     depth_image: str = Field(
-        default="depth/image", description="The depth that the other nodes read; it may be a camera's own."
+        default="depth/image", description="The depth that the other nodes read. A camera's own replaces stereo."
     )
     depth_info: str = Field(default="depth/camera_info", description="Calibration of that depth image.")
+
+    @property
+    def has_own_depth(self) -> bool:
+        return self.depth_image != Topics().depth_image
 
 
 class Config(Section):
@@ -103,7 +124,9 @@ class Config(Section):
     depth: DepthConfig = DepthConfig()
     segmentation: SegmentationConfig = SegmentationConfig()
     ssc: SscConfig = SscConfig()
+    map: MapConfig = MapConfig()
     vehicle: VehicleConfig = VehicleConfig()
+    inputs: InputConfig = InputConfig()
     sync: SyncConfig = SyncConfig()
     topics: Topics = Topics()
 

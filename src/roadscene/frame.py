@@ -3,8 +3,11 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from roadscene.arrays import Array
 from roadscene.classes import IMAGE_CLASSES
+from roadscene.errors import BadFrameError
 from roadscene.images import check_image, check_pair
 from roadscene.rig import Rig
 
@@ -57,15 +60,21 @@ class Frame:
     stamps: Stamps = Stamps()
     odom_from_base: Array | None = None
     truth: Truth = Truth()
+    depth: Array | None = None
+    """A camera's own depth, which stands in for stereo: `float32` metres at the left camera's pixels, 0 unknown."""
 
     @property
     def stamp(self) -> int:
-        return self.stamps.left if self.left is not None else self.stamps.scan
+        return self.stamps.scan if self.left is None and self.depth is None else self.stamps.left
 
     def checked(self, sensors: Collection[str]) -> "Frame":
         """Return this frame with only these sensors and with its cameras' sizes, or raise `BadFrameError`."""
         left, right = (self.left, self.right) if "stereo" in sensors and self.left is not None else (None, None)
-        rig = self.rig
+        rig, depth = self.rig, self.depth if "stereo" in sensors else None
+        if depth is not None:
+            if depth.ndim != 2 or (left is not None and depth.shape != left.shape[:2]):
+                raise BadFrameError("depth must have one value for each pixel of the left image")
+            rig, depth = replace(rig, left=rig.left and rig.left.for_image(depth)), np.require(depth, np.float32, "C")
         if left is not None:
             check_image(left)
             if right is not None:
@@ -74,4 +83,5 @@ class Frame:
             rig = replace(
                 rig, left=rig.left and rig.left.for_image(left), right=rig.right and rig.right.for_image(left)
             )
-        return replace(self, rig=rig, left=left, right=right, scan=self.scan if "lidar" in sensors else None)
+        scan = self.scan if "lidar" in sensors else None
+        return replace(self, rig=rig, left=left, right=right, scan=scan, depth=depth)

@@ -50,3 +50,21 @@ def to_grey(image: Array) -> Array:
 
 def to_rgb(image: Array) -> Array:
     return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
+
+
+def resampled(values: Array, size: tuple[int, int]) -> Array:
+    """Bring labels or depth, which must not be blended, to a (width, height)."""
+    return values if values.shape[1::-1] == size else cv2.resize(values, size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def no_wider_than(size: tuple[int, int], most: int) -> tuple[int, int]:
+    """Return a (width, height) in proportion. A limit of 0 is none."""
+    width, height = size
+    return (most, max(round(height * most / width), 1)) if 0 < most < width else (width, height)
+
+
+def resize(image: Array, size: tuple[int, int]) -> Array:
+    """Bilinear sampling alone would skip pixels, and averaging by a fractional factor is slow."""
+    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)

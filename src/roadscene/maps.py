@@ -38,6 +38,11 @@ class Depth:
     uncertainty: Array
     """`float32`: the standard deviation in metres; 0 where unknown."""
 
+    @classmethod
+    def of_camera(cls, metres: Array) -> "Depth":
+        """Describe a camera's own depth, whose errors are taken to be those of a small stereo pair."""
+        return cls(metres, (metres > 0) * np.uint8(Source.STEREO), np.float32(0.005) * metres * metres)
+
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:

@@ -4,6 +4,7 @@ import numpy as np
 
 from roadscene.arrays import Array
 from roadscene.errors import require_extra
+from roadscene.geometry import transform_points
 
 
 class LidarOdometry:
@@ -23,3 +24,7 @@ class LidarOdometry:
         """Return `odom_from_lidar` for the next scan's [n, 3] points."""
         self._icp.register_frame(points.astype(np.float64), np.empty(0))
         return np.array(self._icp.last_pose)
+
+    def base_pose(self, points: Array, base_from_sensor: Array) -> Array:
+        """Return `odom_from_base`. Matching in the base's frame lets a lidar and a camera take turns."""
+        return self(transform_points(base_from_sensor, points))

@@ -87,7 +87,7 @@ class Pipeline:
         segmentation: Segmentation | None = None
         points = None if frame.scan is None else usable_points(frame.scan, frame.rig, self.config.vehicle)
 
-        if self._estimator and frame.left is not None:
+        if self._estimator and (frame.left is not None or frame.depth is not None):
             with _timed(result, "stereo"):
                 disparity, depth = self._estimator(frame, points, result.notes)
             if disparity:
@@ -110,7 +110,7 @@ class Pipeline:
                 result.voxels = self._completer(frame.rig, points, depth, segmentation, result.notes)
         elif self._completer:
             result.notes.append("No voxels: they need a lidar scan, or a stereo pair with its calibration.")
-        if frame.left is None and (idle := [task for task in self.tasks if task != "ssc"]):
+        if frame.left is None and (idle := [task for task in self.tasks if task not in ("ssc", *result.seconds)]):
             result.notes.append(f"No {' or '.join(idle)}: no camera image is in use.")
         return result
 

@@ -2,14 +2,19 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from roadscene.arrays import Array
 from roadscene.errors import BadFrameError, RoadsceneError
 from roadscene.formats import read_image
-from roadscene.images import size_text, to_grey
+from roadscene.images import resampled, size_text, to_grey
 
 
 class VehicleMask:
-    """An image that is black where the rectified left image shows the vehicle. An empty path hides nothing."""
+    """An image that is black where the rectified left image shows the vehicle, at that size or in proportion.
+
+    An empty path hides nothing.
+    """
 
     def __init__(self, path: str) -> None:
         try:
@@ -21,8 +26,9 @@ class VehicleMask:
         if self._hidden is None:
             return
         for values in maps:
-            if values.shape != self._hidden.shape:
+            (rows, columns), (mask_rows, mask_columns) = values.shape, self._hidden.shape
+            if abs(rows - mask_rows * columns / mask_columns) > 1:
                 raise BadFrameError(
                     f"vehicle.camera_mask is {size_text(self._hidden)}, and the image is {size_text(values)}"
                 )
-            values[self._hidden] = value
+            values[resampled(self._hidden.view(np.uint8), (columns, rows)).view(bool)] = value

@@ -4,6 +4,7 @@ import numpy as np
 
 from roadscene.config import Config
 from roadscene.frame import Frame
+from roadscene.mapping import Completion, Mapper, Observation, floor_plan
 from roadscene.maps import Depth, Segmentation, Source
 from roadscene.rig import ASSUMED_BASE_FROM_LEFT, ASSUMED_BASE_FROM_LIDAR, Camera, Rig
 
@@ -24,6 +25,14 @@ def warm_up_maps() -> tuple[Depth, Segmentation]:
     ones = np.ones((_CAMERA.height, _CAMERA.width), np.uint8)
     depth = Depth(ones * np.float32(_DISTANCE), ones * np.uint8(Source.STEREO), ones * np.float32(0.1))
     return depth, Segmentation(ones, ones)
+
+
+def warm_up_mapping(config: Config) -> None:
+    frame, mapper = warm_up_frame(), Mapper(config.map)
+    ones = np.ones(1, np.uint8)
+    completion = Completion(np.ones((1, 3), np.float32), ones, ones, np.eye(4))
+    mapper.add(Observation.of_frame(frame, None, completion, config), np.eye(4), [])
+    floor_plan(mapper.window.snapshot(), config.vehicle.height)
 
 
 def unmasked(config: Config) -> Config:

@@ -1,7 +1,7 @@
 """A node's health, as `/diagnostics` reports it."""
 
 import time
-from collections import Counter, defaultdict, deque
+from collections import Counter, deque
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,23 +10,19 @@ from rclpy.node import Node
 
 from roadscene_ros.subscriptions import Subscription
 
-_STALE_SECONDS = 2.0
-_OUTPUT = "output"
+STALE_SECONDS = 2.0
 
 
 class Diagnostics:
     def __init__(self, node: Node) -> None:
         self._node, self._publisher = node, node.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._times: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=20))
+        self._answers: deque[float] = deque(maxlen=20)
         self._problems: dict[str, tuple[float, bool]] = {}
         self._delay = 0.0
         self.counts = Counter({"processed": 0, "dropped": 0, "rejected": 0})
 
-    def arrived(self, stream: str) -> None:
-        self._times[stream].append(time.monotonic())
-
     def processed(self, delay_seconds: float) -> None:
-        self.arrived(_OUTPUT)
+        self._answers.append(time.monotonic())
         self.counts["processed"] += 1
         self._delay = delay_seconds
 
@@ -40,14 +36,14 @@ class Diagnostics:
 
     def publish(self, inputs: Mapping[str, Subscription], leads: tuple[str, ...]) -> None:
         now = time.monotonic()
-        states = {stream: self._state(stream, subscription, now) for stream, subscription in inputs.items()}
+        states = {stream: _state(subscription, now) for stream, subscription in inputs.items()}
         values: dict[str, Any] = {inputs[stream].topic: state for stream, state in states.items()}
         values |= {
-            "output rate": f"{self._rate(_OUTPUT, now):.1f} Hz",
+            "output rate": f"{_rate(list(self._answers), now):.1f} Hz",
             "delay": f"{1000 * self._delay:.0f} ms",
             **self.counts,
         }
-        problems = {text: is_error for text, (last, is_error) in self._problems.items() if now - last < _STALE_SECONDS}
+        problems = {text: is_error for text, (last, is_error) in self._problems.items() if now - last < STALE_SECONDS}
         problems |= {f"{inputs[stream].topic} is stale": False for stream, state in states.items() if state == "stale"}
         level = (
             DiagnosticStatus.ERROR
@@ -66,11 +62,12 @@ class Diagnostics:
         report.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(report)
 
-    def _rate(self, stream: str, now: float) -> float:
-        times = list(self._times[stream])
-        return (len(times) - 1) / (times[-1] - times[0]) if len(times) > 1 and now - times[-1] < _STALE_SECONDS else 0.0
 
-    def _state(self, stream: str, subscription: Subscription, now: float) -> str:
-        if not self._times[stream]:
-            return "silent" if subscription.has_publisher else "missing"
-        return f"{self._rate(stream, now):.1f} Hz" if now - self._times[stream][-1] < _STALE_SECONDS else "stale"
+def _rate(times: list[float], now: float) -> float:
+    return (len(times) - 1) / (times[-1] - times[0]) if len(times) > 1 and now - times[-1] < STALE_SECONDS else 0.0
+
+
+def _state(subscription: Subscription, now: float) -> str:
+    if not (times := list(subscription.arrivals)):
+        return "silent" if subscription.has_publisher else "missing"
+    return f"{_rate(times, now):.1f} Hz" if now - times[-1] < STALE_SECONDS else "stale"

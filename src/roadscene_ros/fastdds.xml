@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!--
 Fast DDS's shared-memory segment holds 512 KB by default, less than one image. What does not fit is lost, and even a
-reliable publisher notices only at its next heartbeat, three seconds later. Four segments of this size fit in
+reliable publisher notices only at its next heartbeat, three seconds later. Five segments of this size fit in
 Docker's default /dev/shm. This adds no network transport.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
@@ -9,7 +9,7 @@ Docker's default /dev/shm. This adds no network transport.
     <transport_descriptor>
       <transport_id>large_shared_memory</transport_id>
       <type>SHM</type>
-      <segment_size>12582912</segment_size>
+      <segment_size>10485760</segment_size>
       <port_queue_capacity>4096</port_queue_capacity>
     </transport_descriptor>
   </transport_descriptors>

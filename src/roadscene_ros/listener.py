@@ -11,7 +11,7 @@ from rclpy.node import Node
 
 from roadscene.errors import RoadsceneError
 from roadscene_ros.conversion import message_class
-from roadscene_ros.subscriptions import RELIABLE
+from roadscene_ros.qos import RELIABLE
 
 
 class Listener:

@@ -10,7 +10,7 @@ from rclpy.node import Node
 from roadscene.config import Config, fields, limits, load_config
 from roadscene.errors import RoadsceneError
 
-_FIXED = ("format_version", "rig", "base_frame", "odom_frame", "topics.")
+_FIXED = ("format_version", "rig", "base_frame", "odom_frame", "topics.", "map.voxel_size", "map.range")
 
 
 def declare_config(node: Node) -> Config:

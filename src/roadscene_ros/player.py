@@ -16,7 +16,7 @@ from roadscene.messages import sensor_topics
 from roadscene.messages.header import TF, TRANSFORM, Fields, time_fields
 from roadscene.recordings import Recording
 from roadscene_ros.conversion import message_class, to_message
-from roadscene_ros.subscriptions import RELIABLE, STATIC
+from roadscene_ros.qos import RELIABLE, STATIC
 
 log = logging.getLogger("roadscene")
 CLOCK = "rosgraph_msgs/msg/Clock"

@@ -5,14 +5,22 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from roadscene.config import TASKS, Config, chosen
+from roadscene.config import Config, chosen
 from roadscene.errors import RoadsceneError
+from roadscene.kernels import usable_cores
 
 PACKAGE = "roadscene"
-_EXECUTABLES = {"stereo": "stereo_depth_node", "segmentation": "segmentation_node", "ssc": "ssc_node"}
+_EXECUTABLES = {
+    "stereo": "stereo_depth_node",
+    "segmentation": "segmentation_node",
+    "ssc": "ssc_node",
+    "map": "map_node",
+}
 RESPAWN_SECONDS = 1.0
 BAD_SETTINGS = 2
 """The exit status of a node that would only fail again."""
+ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
+"""The nodes' matrices are small, and BLAS's idle threads would spin."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +28,7 @@ class NodeSpec:
     executable: str
     namespace: str
     parameters: dict[str, Any]
+    arguments: tuple[str, ...] = ()
 
 
 def checked_namespace(namespace: str) -> str:
@@ -28,17 +37,29 @@ def checked_namespace(namespace: str) -> str:
     return absolute
 
 
-def node_specs(
-    config: Config, nodes: Collection[str] | None = None, namespace: str = "", use_sim_time: bool = False
-) -> list[NodeSpec]:
-    """`nodes` names tasks or their nodes, as a list or with commas. None means all."""
+def chosen_nodes(nodes: Collection[str] | None) -> list[str]:
+    """Return the executables for tasks or their nodes, named in a list or with commas. None means all."""
     if nodes is not None:
         tasks = {executable: task for task, executable in _EXECUTABLES.items()}
         nodes = [tasks.get(name.strip(), name) for name in (nodes.split(",") if isinstance(nodes, str) else nodes)]
-    defaults = Config().flat()
-    parameters = {name: value for name, value in config.flat().items() if value != defaults[name]} | {
-        "use_sim_time": use_sim_time
-    }
-    return [
-        NodeSpec(_EXECUTABLES[task], checked_namespace(namespace), parameters) for task in chosen(nodes, TASKS, "node")
-    ]
+    return [_EXECUTABLES[task] for task in chosen(nodes, tuple(_EXECUTABLES), "node")]
+
+
+def node_specs(
+    config: Config,
+    nodes: Collection[str] | None = None,
+    namespace: str = "",
+    use_sim_time: bool = False,
+    composed: bool = False,
+) -> list[NodeSpec]:
+    """By default, all nodes, but for stereo where a camera gives its own depth."""
+    names = chosen_nodes(nodes)[nodes is None and config.topics.has_own_depth :]
+    defaults, namespace = Config().flat(), checked_namespace(namespace)
+    parameters = {name: value for name, value in config.flat().items() if value != defaults[name]}
+    parameters["use_sim_time"] = use_sim_time
+    if len(names) > 1:
+        # The nodes form a chain, of which about two links are busy at once.
+        parameters.setdefault("threads", max(usable_cores() // 2, 1))
+    if composed:
+        return [NodeSpec("composed_node", namespace, parameters, tuple(names))]
+    return [NodeSpec(name, namespace, parameters) for name in names]

@@ -1,17 +1,19 @@
 """Subscribing to whichever of several topics is published, in the way that its publisher needs."""
 
+import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from roadscene.messages.header import COMPRESSED_IMAGE, IMAGE
+from roadscene.messages.header import CLOUD, COMPRESSED_IMAGE, IMAGE, ODOMETRY, stamp_of
 from roadscene_ros.conversion import message_class
+from roadscene_ros.outlets import LocalTopics
+from roadscene_ros.qos import RELIABLE
 
-RELIABLE = QoSProfile(depth=5)
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_QUEUED = {CLOUD: 20, ODOMETRY: 50}  # Parts of a sweep, and poses, come in quick succession
 
 
 def image_topics(*names: str) -> list[str]:
@@ -29,15 +31,32 @@ class Subscription:
         message_type: str,
         topics: Sequence[str],
         callback: Callable[[Any], None],
+        local: LocalTopics,
         usual: str | None = None,
     ) -> None:
         self._node, self._type, self._candidates, self._callback = node, message_type, topics, callback
         self.topic, self._policies = usual or topics[0], (ReliabilityPolicy.RELIABLE, DurabilityPolicy.VOLATILE)
-        self._handle = self._subscribe()
-        self.has_publisher = False
+        self.arrivals: deque[float] = deque(maxlen=20)
+        self.stamps: list[int] | None = None
+        """Set it to a list to have every message's stamp added."""
+        listeners = local.get(node.resolve_topic_name(topics[0]))
+        self._is_local = self.has_publisher = listeners is not None
+        if listeners is None:
+            self._handle = self._subscribe()
+        else:
+            self.topic, self.full_topic = topics[0], node.resolve_topic_name(topics[0])
+            listeners.append(self._on_message)
+
+    def _on_message(self, message: Any) -> None:
+        self.arrivals.append(time.monotonic())
+        if self.stamps is not None:
+            self.stamps.append(stamp_of(message))
+        self._callback(message)
 
     def refresh(self) -> None:
         """Follow the graph. Call it a few times a second."""
+        if self._is_local:
+            return
         found = (
             (topic, self._node.get_publishers_info_by_topic(self._node.resolve_topic_name(topic)))
             for topic in self._candidates
@@ -58,5 +77,6 @@ class Subscription:
 
     def _subscribe(self) -> Any:
         kind = COMPRESSED_IMAGE if self._type == IMAGE and self.topic.endswith("/compressed") else self._type
-        qos = QoSProfile(depth=RELIABLE.depth, reliability=self._policies[0], durability=self._policies[1])
-        return self._node.create_subscription(message_class(kind), self.topic, self._callback, qos)
+        depth, self.full_topic = _QUEUED.get(kind, RELIABLE.depth), self._node.resolve_topic_name(self.topic)
+        qos = QoSProfile(depth=depth, reliability=self._policies[0], durability=self._policies[1])
+        return self._node.create_subscription(message_class(kind), self.topic, self._on_message, qos)

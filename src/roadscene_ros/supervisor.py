@@ -1,6 +1,7 @@
 """Running the nodes as child processes, without `ros2 launch`."""
 
 import logging
+import os
 import signal
 import subprocess
 import sys
@@ -14,7 +15,7 @@ import yaml
 
 from roadscene.errors import RoadsceneError
 from roadscene_ros.session import require_ros
-from roadscene_ros.stack import BAD_SETTINGS, RESPAWN_SECONDS, NodeSpec
+from roadscene_ros.stack import BAD_SETTINGS, ENVIRONMENT, RESPAWN_SECONDS, NodeSpec
 
 log = logging.getLogger("roadscene")
 _STOP_SECONDS = 10
@@ -29,11 +30,11 @@ class Supervisor:
                 yaml.safe_dump({"/**": {"ros__parameters": spec.parameters}})
             )
             arguments = ["--ros-args", "-r", f"__ns:={spec.namespace}", "--params-file", str(file)]
-            self._commands[spec.executable] = [sys.executable, "-m", spec.executable, *arguments]
+            self._commands[spec.executable] = [sys.executable, "-m", spec.executable, *spec.arguments, *arguments]
 
     def start(self) -> None:
         for name, command in self._commands.items():
-            self.processes[name] = subprocess.Popen(command)
+            self.processes[name] = subprocess.Popen(command, env=ENVIRONMENT | os.environ)
 
     def check(self, restart: bool) -> None:
         """Restart the nodes that have died, or raise an error for the first."""
@@ -44,7 +45,7 @@ class Supervisor:
                 raise RoadsceneError(f"{name} stopped with status {status}; its own message is above")
             log.warning("%s stopped with status %d, and is restarted.", name, status)
             time.sleep(RESPAWN_SECONDS)
-            self.processes[name] = subprocess.Popen(self._commands[name])
+            self.processes[name] = subprocess.Popen(self._commands[name], env=ENVIRONMENT | os.environ)
 
     def stop(self) -> None:
         for process in self.processes.values():

@@ -7,21 +7,22 @@ from roadscene.messages.image import decode_depth
 from roadscene.messages.result_topics import SEGMENTATION_TOPICS, Outputs, segmentation_outputs
 from roadscene.segmentation import Segmenter
 from roadscene.warm_up import unmasked, warm_up_frame
-from roadscene_ros.node import Input, PerceptionNode, run_node
+from roadscene_ros.inputs import Input, Needs
+from roadscene_ros.node import PerceptionNode, run_nodes
 from roadscene_ros.subscriptions import image_topics
 
 
 class SegmentationNode(PerceptionNode[Segmenter]):
-    leads = ("left",)
+    node_name = "segmentation_node"
     outputs = SEGMENTATION_TOPICS
 
-    def inputs(self, config: Config) -> tuple[dict[str, Input], dict[str, list[str]]]:
+    def needs(self, config: Config) -> Needs:
         topics = config.topics
         images = image_topics(topics.left_color_image, topics.left_image)
         streams = {"left": Input(IMAGE, images, PAIR_TOLERANCE, usual=topics.left_image)}
         if self.task.needs_depth:
             streams["depth"] = Input(IMAGE, [topics.depth_image], PAIR_TOLERANCE)
-        return streams, {"left": [topics.left_info]}
+        return Needs(("left",), streams, {"left": [topics.left_info]})
 
     def load(self, config: Config) -> Segmenter:
         image, segmenter = warm_up_frame().left, Segmenter(unmasked(config))
@@ -36,4 +37,4 @@ class SegmentationNode(PerceptionNode[Segmenter]):
 
 
 def main() -> None:
-    run_node(lambda: SegmentationNode("segmentation_node"))
+    run_nodes(SegmentationNode)

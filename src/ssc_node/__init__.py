@@ -1,47 +1,43 @@
 """A completed semantic voxel grid from a lidar, depth and labels, whichever exist."""
 
-from roadscene.assembler import SCAN_TOLERANCE, Moment
+from roadscene.assembler import Moment
 from roadscene.config import Config
-from roadscene.messages.header import CLOUD, IMAGE
-from roadscene.messages.result_maps import decode_result_maps
+from roadscene.messages.header import IMAGE
+from roadscene.messages.result_maps import ResultMaps
 from roadscene.messages.result_topics import SSC_TOPICS, Outputs, ssc_outputs
 from roadscene.scans import usable_points
 from roadscene.ssc import SceneCompleter
 from roadscene.ssc.obstacles import find_obstacles
 from roadscene.warm_up import warm_up_frame, warm_up_maps
-from roadscene_ros.node import Input, PerceptionNode, run_node
+from roadscene_ros.inputs import Needs, range_needs
+from roadscene_ros.node import PerceptionNode, run_nodes
+
+Task = tuple[ResultMaps, SceneCompleter]
 
 
-class SscNode(PerceptionNode[SceneCompleter]):
-    leads = ("scan", "depth")
+class SscNode(PerceptionNode[Task]):
+    node_name = "ssc_node"
     outputs = SSC_TOPICS
 
-    def inputs(self, config: Config) -> tuple[dict[str, Input], dict[str, list[str]]]:
-        images = {
-            "depth": config.topics.depth_image,
-            "source": "depth/source",
-            "uncertainty": "depth/uncertainty",
-            "labels": "segmentation/labels",
-            "confidence": "segmentation/confidence",
-        }
-        streams = {stream: Input(IMAGE, [topic], SCAN_TOLERANCE) for stream, topic in images.items()}
-        streams["scan"] = Input(CLOUD, [config.topics.points], SCAN_TOLERANCE)
-        return streams, {"left": [config.topics.depth_info, config.topics.left_info]}
+    def needs(self, config: Config) -> Needs:
+        labels, confidence = (IMAGE, "segmentation/labels"), (IMAGE, "segmentation/confidence")
+        return range_needs(config.topics, labels=labels, confidence=confidence)
 
-    def load(self, config: Config) -> SceneCompleter:
+    def load(self, config: Config) -> Task:
         frame, completer = warm_up_frame(), SceneCompleter(config)
         assert frame.scan is not None
         voxels = completer(frame.rig, usable_points(frame.scan, frame.rig, config.vehicle), *warm_up_maps(), [])
         find_obstacles(voxels, config.vehicle.height)
-        return completer
+        return ResultMaps(config), completer
 
-    def process(self, task: SceneCompleter, moment: Moment, notes: list[str]) -> Outputs:
-        frame, (depth, segmentation) = self.builder.build(moment), decode_result_maps(moment.messages)
+    def process(self, task: Task, moment: Moment, notes: list[str]) -> Outputs:
+        read_maps, complete = task
+        frame, (depth, segmentation) = self.builder.build(moment), read_maps(moment.messages, notes)
         points = None if frame.scan is None else usable_points(frame.scan, frame.rig, self.config.vehicle)
-        voxels = task(frame.rig, points, depth, segmentation, notes)
+        voxels = complete(frame.rig, points, depth, segmentation, notes)
         placement = self.builder.placement(frame.rig, moment.messages[moment.lead], is_lidar=moment.lead == "scan")
         return ssc_outputs(voxels, frame.stamps.scan, placement, frame.odom_from_base, self.config)
 
 
 def main() -> None:
-    run_node(lambda: SscNode("ssc_node"))
+    run_nodes(SscNode)

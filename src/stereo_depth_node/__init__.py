@@ -1,29 +1,23 @@
 """Disparity and depth from a stereo pair, fused with a lidar if there is one."""
 
-from roadscene.assembler import PAIR_TOLERANCE, SCAN_TOLERANCE, Moment
+from roadscene.assembler import Moment
 from roadscene.config import SENSORS, Config
 from roadscene.depth.estimator import DepthEstimator
 from roadscene.errors import BadFrameError
-from roadscene.messages.header import CLOUD, IMAGE, header_of
+from roadscene.messages.header import header_of
 from roadscene.messages.result_topics import STEREO_TOPICS, Outputs, stereo_outputs
 from roadscene.scans import usable_points
 from roadscene.warm_up import unmasked, warm_up_frame
-from roadscene_ros.node import Input, PerceptionNode, run_node
-from roadscene_ros.subscriptions import image_topics
+from roadscene_ros.inputs import Needs, sensor_needs
+from roadscene_ros.node import PerceptionNode, run_nodes
 
 
 class StereoDepthNode(PerceptionNode[DepthEstimator]):
-    leads = ("left",)
+    node_name = "stereo_depth_node"
     outputs = STEREO_TOPICS
 
-    def inputs(self, config: Config) -> tuple[dict[str, Input], dict[str, list[str]]]:
-        topics = config.topics
-        streams = {
-            "left": Input(IMAGE, image_topics(topics.left_image), PAIR_TOLERANCE),
-            "right": Input(IMAGE, image_topics(topics.right_image), PAIR_TOLERANCE),
-            "scan": Input(CLOUD, [topics.points], SCAN_TOLERANCE),
-        }
-        return streams, {"left": [topics.left_info], "right": [topics.right_info]}
+    def needs(self, config: Config) -> Needs:
+        return sensor_needs(config.topics)
 
     def load(self, config: Config) -> DepthEstimator:
         frame, estimator = warm_up_frame(), DepthEstimator(unmasked(config))
@@ -46,4 +40,4 @@ class StereoDepthNode(PerceptionNode[DepthEstimator]):
 
 
 def main() -> None:
-    run_node(lambda: StereoDepthNode("stereo_depth_node"))
+    run_nodes(StereoDepthNode)

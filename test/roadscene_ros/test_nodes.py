@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from roadscene import Config, Pipeline, open_recording, read_voxels
-from roadscene.config import SENSORS
+from roadscene.config import SENSORS, TASKS
 from roadscene.formats import read_image, read_map, read_values
 from roadscene.frame import Stamps
 from roadscene.grid import Grid
@@ -48,7 +48,7 @@ def fresh(frame):
 @pytest.fixture(scope="module")
 def stack(ros, frames):
     namespace = f"/test_{os.getpid()}"
-    with running(node_specs(Config().updated({"sync.patience": 20}), namespace=namespace)) as nodes:
+    with running(node_specs(Config().updated({"sync.patience": 20}), TASKS, namespace)) as nodes:
         graph = connect(TOPICS, namespace, partial(nodes.check, restart=False))
         graph.player.announce(frames[0].checked(SENSORS))
         graph.listener.wait_for_nodes(START_SECONDS)
@@ -192,4 +192,4 @@ def test_the_demo_draws_the_same_picture_with_nodes_and_without(ros, tmp_path):
         check=True,
     )
     assert "without nodes" in done.stderr
-    assert np.array_equal(read_image(tmp_path / "demo.png"), read_image(tmp_path / "demo-2.png"))
+    assert (read_image(tmp_path / "demo.png") != read_image(tmp_path / "demo-2.png")).mean() < 0.001

@@ -6,7 +6,21 @@ import sys
 
 import typer
 
-from roadscene.cli import demo, doctor, evaluate, play, run, simulate, submit, thesis, train, tune, up, weather
+from roadscene.cli import (
+    demo,
+    doctor,
+    evaluate,
+    map_drive,
+    play,
+    run,
+    simulate,
+    submit,
+    thesis,
+    train,
+    tune,
+    up,
+    weather,
+)
 from roadscene.cli.console import ConsoleHandler, say
 from roadscene.errors import RoadsceneError
 
@@ -19,6 +33,7 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(run.run)
 app.command("eval")(evaluate.evaluate)
+app.command("map")(map_drive.map_drive)
 app.command()(doctor.doctor)
 app.command()(up.up)
 app.command()(play.play)

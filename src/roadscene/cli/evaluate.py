@@ -22,6 +22,7 @@ def evaluate(
     left_topic: options.LeftTopic = None,
     right_topic: options.RightTopic = None,
     lidar_topic: options.LidarTopic = None,
+    depth_topic: options.DepthTopic = None,
     compare: Annotated[
         Path | None, Option(help="An earlier run's folder. A worse score makes the command fail.")
     ] = None,

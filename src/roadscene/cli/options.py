@@ -28,6 +28,7 @@ Rain = Annotated[float, Option(metavar="MM_PER_HOUR", help="Rate of rainfall.")]
 LeftTopic = Annotated[str | None, Option(help="A bag's left or only camera.")]
 RightTopic = Annotated[str | None, Option(help="A bag's right camera.")]
 LidarTopic = Annotated[str | None, Option(help="A bag's lidar.")]
+DepthTopic = Annotated[str | None, Option(help="A bag's depth image, to use in place of stereo.")]
 Namespace = Annotated[str, Option(help="The ROS namespace of every topic.")]
 
 _SETTINGS = {
@@ -39,6 +40,7 @@ _SETTINGS = {
     "left_topic": "topics.left_image",
     "right_topic": "topics.right_image",
     "lidar_topic": "topics.points",
+    "depth_topic": "topics.depth_image",
 }
 
 

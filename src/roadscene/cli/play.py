@@ -20,6 +20,7 @@ def play(
     left_topic: options.LeftTopic = None,
     right_topic: options.RightTopic = None,
     lidar_topic: options.LidarTopic = None,
+    depth_topic: options.DepthTopic = None,
     ros_args: Annotated[bool, Option("--ros-args", hidden=True)] = False,  # `ros2 launch` appends it
 ) -> None:
     """Publish any recording, rectified, on the nodes' default topics."""

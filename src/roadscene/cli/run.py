@@ -21,6 +21,7 @@ def run(
     left_topic: options.LeftTopic = None,
     right_topic: options.RightTopic = None,
     lidar_topic: options.LidarTopic = None,
+    depth_topic: options.DepthTopic = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Process a recording offline."""

@@ -30,8 +30,8 @@ def simulate(
     from roadscene.recordings.sequence_writer import claim_sequence
     from roadscene.simulation import KITTI_RIG, Drive, DriveSettings, writing
 
-    values = {"frames": frames, "speed": speed, "beams": beams, "grade": grade, "night": night}
-    values |= {"weather": {"fog": fog, "rain": rain}}
+    weather = {"fog": fog, "rain": rain}
+    values = {"frames": frames, "speed": speed, "beams": beams, "grade": grade, "night": night, "weather": weather}
     used, base_rig = chosen(sensors, SENSORS, "sensor"), read_rig(rig) if rig else KITTI_RIG
     plans = [(validated(DriveSettings, values | {"seed": seed + n}, "the options"), base_rig) for n in range(drives)]
     plans = [writing.varied(*plan) for plan in plans] if vary else plans

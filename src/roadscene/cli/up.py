@@ -7,10 +7,11 @@ from roadscene.cli import options
 
 def up(
     tasks: Annotated[
-        str | None, Option("--tasks", "--nodes", help="Any of stereo,segmentation,ssc. Default: all.")
+        str | None, Option("--tasks", "--nodes", help="Any of stereo,segmentation,ssc,map. Default: all.")
     ] = None,
     namespace: options.Namespace = "",
     use_sim_time: Annotated[bool, Option("--use-sim-time", help="Take the time from /clock.")] = False,
+    composed: Annotated[bool, Option("--composed", help="Run the nodes in one process.")] = False,
     preset: options.Preset = None,
     segmentation_model: options.SegmentationModel = None,
     ssc_model: options.SscModel = None,
@@ -23,4 +24,4 @@ def up(
     from roadscene_ros.stack import node_specs
     from roadscene_ros.supervisor import keep_running
 
-    keep_running(node_specs(settings, tasks, namespace, use_sim_time))
+    keep_running(node_specs(settings, tasks, namespace, use_sim_time, composed))

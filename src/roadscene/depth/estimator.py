@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from roadscene.arrays import Array
 from roadscene.config import Config
 from roadscene.depth import fusion
@@ -43,6 +45,9 @@ class DepthEstimator:
 
     def __call__(self, frame: Frame, points: Array | None, notes: list[str]) -> tuple[Disparity | None, Depth | None]:
         """Take a checked frame and its usable points. What is left out is explained in `notes`."""
+        if frame.depth is not None:
+            self._mask.hide(metres := np.where(np.isfinite(frame.depth), frame.depth.clip(0), np.float32(0)))
+            return None, Depth.of_camera(metres)
         assert frame.left is not None
         rig, disparity = frame.rig, None
         if frame.right is None:

@@ -1,6 +1,6 @@
 """Explaining what is wrong with a recording."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import cv2
@@ -33,7 +33,7 @@ class Examination:
     """The lidar over the left image, where the recording allows it."""
 
 
-def examine(recording: Recording, config: Config) -> Examination:
+def examine(recording: Recording, config: Config, stamps: Mapping[str, tuple[str, Array]] | None = None) -> Examination:
     """Timing is judged on every message, and everything else on a few frames from all over the recording."""
     frames: list[Frame] = []
     every = max(len(recording) // _SAMPLED, 1)
@@ -49,7 +49,7 @@ def examine(recording: Recording, config: Config) -> Examination:
         elif _sensor_count(frame) > _sensor_count(frames[-1]):
             frames[-1] = frame
 
-    result = Examination(list(timing_findings(stream_stamps(recording))))
+    result = Examination(list(timing_findings(stream_stamps(recording) if stamps is None else stamps)))
     result.findings += [Finding(False, note) for note in recording.notes]
     by_reason: dict[str, list[str]] = {}
     for name, reason in recording.skipped.items():
@@ -69,7 +69,7 @@ def examine(recording: Recording, config: Config) -> Examination:
 
 
 def _sensor_count(frame: Frame) -> int:
-    return sum(part is not None for part in (frame.left, frame.right, frame.scan))
+    return sum(part is not None for part in (frame.left, frame.right, frame.scan, frame.depth))
 
 
 def _calibration_findings(frame: Frame) -> Iterator[Finding]:

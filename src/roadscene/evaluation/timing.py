@@ -15,7 +15,7 @@ from roadscene.recordings import Recording
 from roadscene.recordings.bags.frames import BagFrames
 from roadscene.recordings.frame_files import FrameFiles
 
-_TITLES = {"left": "the left camera", "right": "the right camera", "scan": "the lidar"}
+_TITLES = {"left": "the left camera", "right": "the right camera", "scan": "the lidar", "depth": "depth"}
 _TIMED_KINDS = "KITTI raw", "SemanticKITTI"
 _MILLISECOND = NANOSECONDS / 1000
 
@@ -41,8 +41,8 @@ def stream_stamps(recording: Recording) -> dict[str, tuple[str, Array]]:
         for entry in frames:
             files = getattr(entry, "entry", entry)
             if isinstance(files, FrameFiles):
-                for stream, found in stamps.items():
-                    found += [getattr(files.stamps, stream)] * bool(getattr(files, stream))
+                for stream, stamp in vars(files.stamps).items():
+                    stamps[stream] += [stamp] * bool(getattr(files, stream))
     return {stream: (names[stream], np.array(found)) for stream, found in stamps.items() if found}
 
 

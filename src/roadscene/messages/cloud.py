@@ -76,7 +76,7 @@ def encode_cloud(points: Array, header: Fields, dense: bool = True) -> Fields:
         for name, (dtype, offset, *_) in points.dtype.fields.items()
     ]
     sizes = {"height": height, "width": width, "point_step": points.itemsize, "row_step": width * points.itemsize}
-    return {"header": header, "fields": fields, "data": points, "is_dense": dense, **sizes}
+    return {"header": header, "fields": fields, "data": points, "is_dense": dense, "is_bigendian": False, **sizes}
 
 
 def named(values: Array, *names: str) -> Array:

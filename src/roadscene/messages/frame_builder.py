@@ -14,7 +14,7 @@ from roadscene.config import Config
 from roadscene.errors import BadFrameError
 from roadscene.frame import Frame, Stamps
 from roadscene.geometry import BODY_FROM_OPTICAL, invert
-from roadscene.images import check_pair
+from roadscene.images import check_pair, no_wider_than, resize
 from roadscene.messages.cloud import decode_cloud, point_times
 from roadscene.messages.deskewing import moved_to
 from roadscene.messages.header import frame_of, stamp_of
@@ -50,7 +50,7 @@ def is_rectified(topic: str) -> bool:
 
 class FrameBuilder:
     def __init__(self, config: Config, given: GivenRig | None, note: Callable[[str], None]) -> None:
-        self.config, self.given, self._note = config, given or GivenRig(Rig()), note
+        self.config, self.given, self.note = config, given or GivenRig(Rig()), note
         self.transforms = TransformBuffer()
         self.calibrations: dict[str, Calibration] = {}
         """The latest of each side. Their stamps mean nothing."""
@@ -78,7 +78,7 @@ class FrameBuilder:
         view = next((stream for stream in ("left", "depth", "labels") if stream in messages), None)
         sizes = {side: image.shape[1::-1] for side, image in images.items()}
         if view and not images:
-            sizes = {"left": (messages[view].width, messages[view].height)}
+            sizes = {"left": self._full_size((messages[view].width, messages[view].height))}
         calibrations = {
             side: found.for_image(*size) for side, size in sizes.items() if (found := self.calibration(side))
         }
@@ -92,9 +92,15 @@ class FrameBuilder:
         if rectified:
             rig = calibrations["left"].turn_mount(rig)
         base_frame, odom_frame = self.config.base_frame, self.config.odom_frame
-        scan = self._scan(messages["scan"], stamps["scan"], stamp, rig) if "scan" in messages else None
-        images |= rectified
-        times = Stamps(stamp, stamps.get("right", stamp), stamps.get("scan", stamp))
+        scan, scanned = (
+            self._scan(messages["scan"], stamps["scan"], stamp, rig) if "scan" in messages else (None, stamp)
+        )
+        images = {side: self._shrunk(image) for side, image in (images | rectified).items()}
+        if view and (size := self.working_size(sizes["left"])) != sizes["left"]:
+            blank = np.empty((*sizes["left"][::-1], 0))
+            left, right = (camera and camera.for_image(blank).resized(*size) for camera in (rig.left, rig.right))
+            rig = replace(rig, left=left, right=right)
+        times = Stamps(stamp, stamps.get("right", stamp), scanned)
         return Frame(
             name,
             rig,
@@ -108,9 +114,23 @@ class FrameBuilder:
     def left_image(self, message: Any) -> Array:
         """Decode and rectify the left image alone. One that is rectified already needs no calibration."""
         image, calibration = decode_image(message), self.calibration("left")
-        if calibration is None or is_rectified(self.topics.get("left", "")):
-            return image
-        return self._rectified({"left": image}, {"left": calibration.for_image(*image.shape[1::-1])}).get("left", image)
+        if calibration and not is_rectified(self.topics.get("left", "")):
+            calibration = calibration.for_image(*image.shape[1::-1])
+            image = self._rectified({"left": image}, {"left": calibration}).get("left", image)
+        return self._shrunk(image)
+
+    def working_size(self, size: tuple[int, int]) -> tuple[int, int]:
+        return no_wider_than(size, self.config.inputs.max_width)
+
+    def _shrunk(self, image: Array) -> Array:
+        size = self.working_size(image.shape[1::-1])
+        return image if size == image.shape[1::-1] else resize(image, size)
+
+    def _full_size(self, size: tuple[int, int]) -> tuple[int, int]:
+        """Another node's result may be at the working size already, while the calibration is the camera's own."""
+        found, given = self.calibration("left"), self.given.rig.left
+        stated = found.image_size if found else (given.width, given.height) if given else size
+        return stated if self.working_size(stated) == size else size
 
     def placement(self, rig: Rig, sensor: Any, is_lidar: bool) -> Placement:
         """Publish in `base_frame` where the sensor's mount on it is known, and else in the sensor's own frame."""
@@ -148,7 +168,7 @@ class FrameBuilder:
                 "Publish TF between the two cameras' frames, or give `baseline` in a rig file with --rig"
             )
         if baseline < 0:
-            self._note(
+            self.note(
                 "P[3] of the right camera_info has the wrong sign; it should be -fx * baseline. Its size is used."
             )
         return Rig(left.camera(), right.camera(), abs(baseline))
@@ -178,13 +198,15 @@ class FrameBuilder:
             turn, axes = np.diag([-1.0, -1, 1, 1]), "x backward, z up, as Ouster's is"
         elif "optical" in frame:
             turn, axes = BODY_FROM_OPTICAL, "z forward, y down, as optical frames are"
-        self._note(
+        self.note(
             f"There is no TF from {self.config.base_frame} to the lidar's frame {frame!r}, which is taken as {axes}."
         )
         mount: Array = ASSUMED_BASE_FROM_LIDAR @ turn
         return mount
 
-    def _scan(self, message: Any, stamp: int, target: int, rig: Rig) -> Array:
+    def _scan(self, message: Any, stamp: int, target: int, rig: Rig) -> tuple[Array, int]:
+        """Return the points, and the time at which they are given."""
+
         def odom_from_lidar(at: int) -> Array | None:
             odom_from_base = self.transforms.lookup(self.config.odom_frame, self.config.base_frame, at)
             return None if odom_from_base is None else odom_from_base @ rig.base_from_lidar
@@ -193,8 +215,8 @@ class FrameBuilder:
         moved = moved_to(target, scan, stamp, point_times(message), odom_from_lidar)
         if moved is None:
             frames = f"{self.config.odom_frame} to {self.config.base_frame}"
-            self._note(f"Scans are not corrected for motion: there is no TF or odometry from {frames} at their time.")
-        return scan if moved is None else moved
+            self.note(f"Scans are not corrected for motion: there is no TF or odometry from {frames} at their time.")
+        return (scan, stamp) if moved is None or moved is scan else (moved, target)
 
 
 def _as_optical(base_from_camera: Array | None) -> Array | None:

@@ -6,6 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from roadscene import carla
 from roadscene.arrays import Array
 from roadscene.errors import BadFrameError
 from roadscene.formats import read_image
@@ -83,8 +84,12 @@ def _converted(values: Array, encoding: str) -> Array:
 
 
 def decode_depth(message: Any) -> Array:
-    """Return `float32` metres, 0 where unknown, from `32FC1` metres or `16UC1` millimetres (REP 118)."""
+    """Return `float32` metres, 0 where unknown, from `32FC1` metres, `16UC1` millimetres or CARLA's `bgra8`."""
+    if hasattr(message, "format"):
+        raise BadFrameError("compressed depth is not supported; use the topic without /compressedDepth")
     values = image_values(message)
+    if message.encoding.lower() == "bgra8":
+        return carla.unpack_depth(values[..., 2::-1])
     if values.ndim != 2 or values.dtype == np.uint8:
         raise BadFrameError(f"a depth image must be 32FC1 or 16UC1, not {message.encoding}")
     if values.dtype == np.uint16:
@@ -100,6 +105,7 @@ def encode_image(image: Array, header: Fields) -> Fields:
         "height": height,
         "width": width,
         "encoding": encoding,
+        "is_bigendian": 0,
         "step": image[0].nbytes,
         "data": image,
     }

@@ -15,6 +15,7 @@ from roadscene.frame import Frame
 from roadscene.geometry import pose, transform_points
 from roadscene.grid import Measured, Voxels, occupied_indices
 from roadscene.images import to_rgb
+from roadscene.mapping import VoxelMap, floor_plan
 from roadscene.maps import Depth, Segmentation
 from roadscene.messages.camera_info import encode_camera_info
 from roadscene.messages.cloud import encode_cloud, named, packed_colors
@@ -36,7 +37,8 @@ STEREO_TOPICS = {
 }
 SEGMENTATION_TOPICS = {"segmentation/confidence": IMAGE, "segmentation/labels": IMAGE, "segmentation/preview": IMAGE}
 SSC_TOPICS = {"obstacles": CLOUD, "occupancy": OCCUPANCY, "voxels": CLOUD}
-LATCHED_TOPICS = ("occupancy",)
+MAP_TOPICS = {"map/occupancy": OCCUPANCY, "map/voxels": CLOUD}
+LATCHED_TOPICS = ("occupancy", "map/occupancy")
 _VOXEL = np.dtype(
     [
         *((name, "f4") for name in ("x", "y", "z", "rgb")),
@@ -52,12 +54,13 @@ def stereo_outputs(frame: Frame, disparity: Array | None, depth: Depth | None, h
     camera, image = frame.rig.left, frame.left
     if disparity is not None:
         outputs["disparity"] = lambda: _disparity(disparity, frame.rig, head, config.stereo.disparities)
-    if depth and camera and image is not None:
+    if depth and camera:
         outputs["depth/camera_info"] = lambda: encode_camera_info(Calibration.of_rectified(camera), head)
         outputs["depth/source"] = lambda: encode_image(depth.source, head)
         outputs["depth/uncertainty"] = lambda: encode_depth(depth.uncertainty, head)
         outputs["depth/image"] = lambda: encode_depth(depth.metres, head)
-        outputs["points2"] = lambda: _colored_points(depth.metres, image, camera, head)
+        if image is not None:
+            outputs["points2"] = lambda: _colored_points(depth.metres, image, camera, head)
     return outputs
 
 
@@ -91,6 +94,25 @@ def ssc_outputs(
     }
 
 
+def map_outputs(take: Callable[[], VoxelMap], stamp: int, config: Config) -> Outputs:
+    head, voxel_map = header(stamp, config.odom_frame), cache(take)
+
+    def occupancy() -> Fields:
+        plan = floor_plan(voxel_map(), config.vehicle.height)
+        return _occupancy(plan.cells.T, pose(plan.origin), plan.resolution, head)
+
+    def voxels() -> Fields:
+        found = voxel_map()
+        confidence = (255.4 * found.probabilities).astype(np.uint8)
+        return _cloud(found.centres.astype(np.float32), found.labels, confidence, found.measured, head)
+
+    return {"map/occupancy": occupancy, "map/voxels": voxels}
+
+
+def all_unknown(occupancy: Fields) -> Fields:
+    return occupancy | {"data": np.full_like(occupancy["data"], UNKNOWN)}
+
+
 def _disparity(pixels: Array, rig: Rig, head: Fields, disparities: int) -> Fields:
     """As stereo_image_proc has it: corrected for the principal points, and unknown below `min_disparity`."""
     offset = rig.depth_from_disparity[1] if rig.has_stereo else 0.0
@@ -118,14 +140,16 @@ def _colored_points(metres: Array, image: Array, camera: Camera, head: Fields) -
 
 def _voxel_cloud(voxels: Voxels, indices: Array, frame_from_model: Array, head: Fields) -> Fields:
     flat = np.ravel_multi_index(tuple(indices.T), voxels.grid.shape)
-    cloud, labels = np.zeros(len(indices), _VOXEL), voxels.labels.ravel()[flat]
-    cloud["x"], cloud["y"], cloud["z"] = transform_points(frame_from_model, voxels.grid.centres(indices)).T
-    cloud["rgb"], cloud["label"], cloud["confidence"] = (
-        _PACKED_VOXEL_COLORS[labels],
-        labels,
-        voxels.confidence.ravel()[flat],
-    )
-    cloud["measured"] = voxels.measured.ravel()[flat] == Measured.OCCUPIED
+    labels, confidence, measured = (part.ravel()[flat] for part in (voxels.labels, voxels.confidence, voxels.measured))
+    centres = transform_points(frame_from_model, voxels.grid.centres(indices))
+    return _cloud(centres, labels, confidence, measured == Measured.OCCUPIED, head)
+
+
+def _cloud(centres: Array, labels: Array, confidence: Array, measured: Array, head: Fields) -> Fields:
+    cloud = np.zeros(len(centres), _VOXEL)
+    cloud["x"], cloud["y"], cloud["z"] = centres.T
+    cloud["rgb"], cloud["label"] = _PACKED_VOXEL_COLORS[labels], labels
+    cloud["confidence"], cloud["measured"] = confidence, measured
     return encode_cloud(cloud, head)
 
 

@@ -9,11 +9,11 @@ from roadscene.geometry import pose
 from roadscene.messages.camera_info import encode_camera_info
 from roadscene.messages.cloud import encode_cloud, named
 from roadscene.messages.header import CAMERA_INFO, CLOUD, IMAGE, ODOMETRY, Fields, header
-from roadscene.messages.image import encode_image
+from roadscene.messages.image import encode_depth, encode_image
 from roadscene.messages.poses import encode_odometry, encode_transform
 
 LEFT_FRAME, RIGHT_FRAME, LIDAR_FRAME = "left_camera_optical", "right_camera_optical", "lidar"
-MOUNTS_TOPIC, ODOMETRY_TOPIC = "mounts", "odom"
+MOUNTS_TOPIC = "mounts"
 
 
 def sensor_messages(frame: Frame, config: Config) -> Iterator[tuple[str, str, Fields]]:
@@ -21,7 +21,7 @@ def sensor_messages(frame: Frame, config: Config) -> Iterator[tuple[str, str, Fi
     topics, rig, stamps = config.topics, frame.rig, frame.stamps
     if frame.odom_from_base is not None:
         yield (
-            ODOMETRY_TOPIC,
+            topics.odometry,
             ODOMETRY,
             encode_odometry(frame.odom_from_base, header(frame.stamp, config.odom_frame), config.base_frame),
         )
@@ -41,6 +41,10 @@ def sensor_messages(frame: Frame, config: Config) -> Iterator[tuple[str, str, Fi
             if camera:
                 yield info_topic, CAMERA_INFO, encode_camera_info(Calibration.of_rectified(camera, offset), head)
             yield image_topic, IMAGE, encode_image(image, head)
+    if frame.depth is not None and rig.left:
+        head = header(stamps.left, LEFT_FRAME)
+        yield topics.depth_info, CAMERA_INFO, encode_camera_info(Calibration.of_rectified(rig.left), head)
+        yield topics.depth_image, IMAGE, encode_depth(frame.depth, head)
     if frame.scan is not None:
         points = named(frame.scan[:, :4], *("x", "y", "z", "intensity")[: frame.scan.shape[1]])
         yield topics.points, CLOUD, encode_cloud(points, header(stamps.scan, LIDAR_FRAME), dense=False)

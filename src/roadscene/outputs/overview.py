@@ -14,7 +14,7 @@ from roadscene.images import to_rgb
 from roadscene.outputs.voxel_view import BACKGROUND, render_voxels
 from roadscene.pipeline import Result
 
-_WIDTH, _TALLEST, _VOXEL_WIDTH = 720, 400, 880
+_WIDTH, _TALLEST, _VOXEL_WIDTH, _MAP_WIDTH = 720, 400, 880, 460
 
 
 def titled(picture: Array, title: str) -> Array:
@@ -36,8 +36,9 @@ def write_overview(
     depth: Array | None,
     labels: Array | None,
     voxels: tuple[Array, Grid] | None,
+    map_picture: Array | None = None,
 ) -> None:
-    """Show whichever of these there are: the images in a column, and the voxels beside them."""
+    """Show whichever of these there are: the images in a column, and the voxels and the map beside them."""
     panels = {} if image is None else {"Left image": image}
     if depth is not None:
         panels[f"Depth: red {NEAR_METRES:.0f} m, blue {FAR_METRES:.0f} m, black unknown"] = color_depth(depth)
@@ -49,6 +50,8 @@ def write_overview(
     if voxels:
         height = max(len(columns[0]) - 30 if columns else 0, 660)
         columns.append(titled(render_voxels(*voxels, _VOXEL_WIDTH, height), "Completed semantic voxels"))
+    if map_picture is not None:
+        columns.append(titled(fitted(np.rot90(map_picture).copy(), _MAP_WIDTH, len(columns[0]) - 30), "The map so far"))
     tallest = max(map(len, columns))
     padded = [
         cv2.copyMakeBorder(column, 0, tallest - len(column), 0, 0, cv2.BORDER_CONSTANT, value=BACKGROUND)
@@ -57,6 +60,6 @@ def write_overview(
     write_png(path, np.hstack(padded))
 
 
-def write_result_overview(path: Path, frame: Frame, result: Result) -> None:
+def write_result_overview(path: Path, frame: Frame, result: Result, map_picture: Array | None = None) -> None:
     voxels = (result.voxels.labels, result.voxels.grid) if result.voxels else None
-    write_overview(path, frame.left, result.disparity, result.depth, result.labels, voxels)
+    write_overview(path, frame.left, result.disparity, result.depth, result.labels, voxels, map_picture)

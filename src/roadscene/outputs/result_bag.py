@@ -37,9 +37,11 @@ def write_result_bag(processing: Processing, out: Path, overwrite: bool) -> dict
                 bag.write("tf_static", TF, {"transforms": list(mounts.values())}, logged, latched=True)
             if motion := sensor_topics.motion_transforms(frame, config):
                 bag.write("tf", TF, {"transforms": motion}, logged)
+            outputs = _outputs(frame, result, processing.pipeline)
             for topic, message_type, fields in sensor_topics.sensor_messages(frame, config):
-                bag.write(topic, message_type, fields, logged)
-            for topic, build in _outputs(frame, result, processing.pipeline).items():
+                if topic not in outputs:
+                    bag.write(topic, message_type, fields, logged)
+            for topic, build in outputs.items():
                 bag.write(topic, _TYPES[topic], build(), logged, latched=topic in result_topics.LATCHED_TOPICS)
                 written[topic] += 1
         if not written:

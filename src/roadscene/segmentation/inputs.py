@@ -1,6 +1,5 @@
 """Turning an image and depth into what a segmentation network takes. Training uses the same functions."""
 
-import cv2
 import numpy as np
 
 from roadscene.arrays import Array
@@ -20,13 +19,6 @@ def working_size(card: Card, width: int, height: int, scale: float = 1.0) -> tup
     factor = scale * np.sqrt(card.pixels / (width * height))
     columns, rows = (max(round(min(side * factor, _LONGEST_SIDE) / card.stride), 1) for side in (width, height))
     return columns * card.stride, rows * card.stride
-
-
-def resize(image: Array, size: tuple[int, int]) -> Array:
-    """Bilinear sampling alone would skip pixels, and averaging by a fractional factor is slow."""
-    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
-        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
 
 
 def depth_image(metres: Array) -> Array:

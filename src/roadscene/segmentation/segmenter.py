@@ -10,7 +10,7 @@ from roadscene.arrays import Array
 from roadscene.classes import IGNORE, lookup_table
 from roadscene.config import Config
 from roadscene.errors import BadFrameError, RoadsceneError, require_extra
-from roadscene.images import to_rgb
+from roadscene.images import resize, to_rgb
 from roadscene.maps import Segmentation
 from roadscene.models.card import ONNX, SHIPPED, Card, read_card
 from roadscene.models.runtime import Network, OnnxNetwork
@@ -46,7 +46,7 @@ class Segmenter:
         size = inputs.working_size(self.card, width, height)
         if isinstance(self._network, OnnxNetwork) and len(shape := self._network.input_shape) == 4:
             size = shape[3] or size[0], shape[2] or size[1]
-        planes = [to_rgb(inputs.resize(image, size))] if "rgb" in self.card.inputs else []
+        planes = [to_rgb(resize(image, size))] if "rgb" in self.card.inputs else []
         if self.needs_depth:
             if depth is None:
                 raise BadFrameError(f"the model {self._name} takes depth, and this frame gives none")

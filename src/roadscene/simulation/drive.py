@@ -60,8 +60,9 @@ class Drive:
         self.threads = threads
         # Completion truth needs each scan again for every frame near it.
         self._sweep = lru_cache(_KEPT_SWEEPS)(self._new_sweep)
-        street = street or build_street(self._random(_STREET), settings.frames / RATE, settings.speed, settings.grade)
-        self._world = World(street)
+        seconds = settings.frames / RATE
+        self.street = street or build_street(self._random(_STREET), seconds, settings.speed, settings.grade)
+        self._world = World(self.street)
         self._lighting = random_lighting(self._random(_LIGHT), settings.night, overcast=settings.weather.extinction > 0)
 
     def _random(self, *stream: int) -> np.random.Generator:
@@ -69,7 +70,7 @@ class Drive:
 
     def pose(self, number: int) -> Array:
         """Return `world_from_base`. The vehicle wanders in its lane, and rocks a little."""
-        seconds, street = number / RATE, self._world.street
+        seconds, street = number / RATE, self.street
         wander, roll, pitch = np.sin(seconds * np.array([0.5, 3.1, 4.3]) + self._random(_SWAY).uniform(0, 7, 3))
         on_road = street.course.vehicle_pose(seconds * self.settings.speed, street.lane + 0.2 * wander)
         world_from_base: Array = on_road @ pose(roll_pitch_yaw=(0.005 * roll, 0.004 * pitch, 0))

@@ -16,7 +16,7 @@ from roadscene.kernels import kernel
 from roadscene.rig import KITTI_LIDAR_HEIGHT
 
 UNKNOWN, DRIVABLE, BLOCKED = -1, 0, 100
-_STEEPEST = 0.3
+STEEPEST = 0.3
 _CLEARANCE = 1.5  # Layers above the ground's top voxel; kerbs and roughness stay below
 _SEEN_LAYERS = 5  # A cell is drivable only if a ray crossed it this near to the ground
 _NEAR_CELLS, _PROBABLE, _NEARLY_CERTAIN = 10, 150, 225
@@ -40,8 +40,8 @@ def find_obstacles(voxels: Voxels, vehicle_height: float) -> Obstacles:
     if (tops == _NO_GROUND).all():
         np.minimum(ground, (-KITTI_LIDAR_HEIGHT - voxels.grid.origin[2]) // voxels.grid.voxel_size, out=ground)
     highest_road = lowest_measured.astype(np.float32)
-    _limit_slope(ground)
-    _limit_slope(highest_road)
+    limit_slope(ground)
+    limit_slope(highest_road)
     overhead = vehicle_height / voxels.grid.voxel_size + 0.5
     grids = voxels.labels, voxels.measured
     in_the_way, occupancy = _judge(occupied, grids, tops, ground, highest_road, overhead)
@@ -74,16 +74,16 @@ def _column_heights(occupied: Array, labels: Array, measured: Array) -> Array:
 
 
 @kernel
-def _limit_slope(ground: Array) -> None:
+def limit_slope(ground: Array) -> None:
     """Lower the ground wherever it rises more steeply than a road can. That also carries it under what hides it."""
     size_x, size_y = ground.shape
     for step in (1, -1):
         for x in range(1 if step > 0 else size_x - 2, size_x if step > 0 else -1, step):
             for y in range(size_y):
-                ground[x, y] = min(ground[x, y], ground[x - step, y] + _STEEPEST)
+                ground[x, y] = min(ground[x, y], ground[x - step, y] + STEEPEST)
         for y in range(1 if step > 0 else size_y - 2, size_y if step > 0 else -1, step):
             for x in range(size_x):
-                ground[x, y] = min(ground[x, y], ground[x, y - step] + _STEEPEST)
+                ground[x, y] = min(ground[x, y], ground[x, y - step] + STEEPEST)
 
 
 @kernel

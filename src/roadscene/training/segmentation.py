@@ -13,6 +13,7 @@ from roadscene.arrays import Array
 from roadscene.classes import IGNORE, IMAGE_CLASSES, IMAGE_COLORS
 from roadscene.errors import RoadsceneError
 from roadscene.evaluation.metrics import SegmentationScore
+from roadscene.images import resize
 from roadscene.models.card import Card, read_card
 from roadscene.segmentation import inputs
 from roadscene.segmentation.decoding import decode
@@ -133,7 +134,7 @@ class SegmentationLesson:
         planes = sample.planes()
         height, width = planes.shape[:2]
         size = inputs.working_size(self.card, width, height)
-        used = [inputs.resize(np.ascontiguousarray(planes[..., :LABELS]), size)] if "rgb" in self.card.inputs else []
+        used = [resize(np.ascontiguousarray(planes[..., :LABELS]), size)] if "rgb" in self.card.inputs else []
         if self._depths:
             used.append(
                 cv2.resize(

@@ -16,7 +16,7 @@ from roadscene.depth.triangulation import triangulate
 from roadscene.errors import BadFrameError, RoadsceneError
 from roadscene.files import whole_file
 from roadscene.frame import Frame
-from roadscene.images import size_text, to_rgb
+from roadscene.images import resize, size_text, to_rgb
 from roadscene.recordings import Entry, plain_folder
 from roadscene.segmentation import inputs
 from roadscene.segmentation.class_names import label_ids
@@ -80,7 +80,7 @@ def _planes(
 ) -> Array:
     factor = min(np.sqrt(_LARGEST_AREA / (image.shape[0] * image.shape[1])), 1)
     size = max(round(image.shape[1] * factor), 1), max(round(image.shape[0] * factor), 1)
-    resized = inputs.resize(image, size)
+    resized = resize(image, size)
     if frame.truth.labels:
         if frame.truth.from_train_id:
             raise RoadsceneError("CamVid's classes are coarser than a model's, so it can be scored but not trained on")
@@ -127,7 +127,7 @@ def crop(sample: Sample, size: tuple[int, int], area: int, label: int | None, ra
     maps: Array = np.empty((*cut.shape[:2], cut.shape[2] - LABELS), np.uint8)
     cv2.mixChannels([cut], [colour, maps], np.repeat(np.arange(cut.shape[2]), 2).tolist())
     colour, maps = (
-        inputs.resize(colour, (width, height)),
+        resize(colour, (width, height)),
         cv2.resize(maps, (width, height), interpolation=cv2.INTER_NEAREST_EXACT),
     )
     margins = 0, size[1] - height, 0, size[0] - width

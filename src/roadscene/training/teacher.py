@@ -9,6 +9,7 @@ import torch
 from roadscene.arrays import Array
 from roadscene.classes import IGNORE, lookup_table
 from roadscene.errors import RoadsceneError
+from roadscene.images import resize
 from roadscene.models.card import read_card
 from roadscene.models.layers import mixed_precision
 from roadscene.segmentation import inputs
@@ -38,7 +39,7 @@ class Teacher:
         views = []
         with self._busy, mixed_precision(self._device):
             for scale in self._scales:
-                resized = inputs.resize(image, inputs.working_size(self._card, width, height, scale))
+                resized = resize(image, inputs.working_size(self._card, width, height, scale))
                 batch = torch.from_numpy(inputs.normalise(resized, *inputs.scaling(self._card))).to(self._device)
                 logits = self._network(torch.cat([batch, batch.flip(3)])).float()
                 plain, mirrored = torch.nn.functional.interpolate(logits, (height, width), mode="bilinear").softmax(1)

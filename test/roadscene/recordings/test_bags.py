@@ -1,5 +1,6 @@
 import sqlite3
 import tracemalloc
+from copy import deepcopy
 from dataclasses import replace
 
 import cv2
@@ -346,3 +347,36 @@ def test_memory_does_not_grow_with_length(records, tmp_path):
         return most
 
     assert peak(30) < 1.3 * peak(3)
+
+
+def depth_camera(records, frames):
+    kept = without(records, RIGHT, RIGHT_INFO, POINTS)
+    for record in on(records, LEFT):
+        millimetres = (1000 * frames[record.frame].truth.depth()).clip(0, 65535).astype(np.uint16)
+        fields = {"encoding": "16UC1", "step": 2 * millimetres.shape[1], "data": millimetres}
+        kept.append(replace(record, topic="left/aligned_depth", fields=deepcopy(record.fields) | fields))
+    return kept
+
+
+@pytest.mark.parametrize("with_image", [True, False])
+def test_a_cameras_own_depth_stands_in_for_stereo(records, frames, opened, pipeline, with_image):
+    found = list(opened(without(depth_camera(records, frames), *[LEFT] * (not with_image))))
+    result, truth = pipeline(found[0]), frames[0].truth.depth()
+    assert len(found) == len(on(records, LEFT)) and np.abs(result.depth - truth)[truth < 60].max() < 0.002
+    assert result.voxels.labels.any() and (result.labels is not None) == with_image
+
+
+def test_depth_in_another_frame_is_left_out_or_refused(records, frames, opened):
+    records = depth_camera(records, frames)
+    for record in on(records, "left/aligned_depth"):
+        record.fields["header"]["frame_id"] = "depth_optical"
+    recording = opened(records)
+    assert next(iter(recording)).depth is None and "not aligned" in recording.notes[0]
+    with pytest.raises(RoadsceneError, match="not aligned"):
+        opened(records, config=Config().updated({"topics.depth_image": "left/aligned_depth"}))
+
+
+def test_a_capped_width_gives_the_same_depth_smaller(records, frames, opened, pipeline):
+    frame = next(iter(opened(records, config=Config().updated({"inputs.max_width": 310}))))
+    depth, truth = pipeline(replace(frame, scan=None)).depth, frames[0].truth.depth()[::2, ::2]
+    assert depth.shape == (94, 310) and np.median(np.abs(depth - truth)[(depth > 0) & (truth < 15)]) < 0.2

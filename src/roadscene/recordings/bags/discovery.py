@@ -22,6 +22,7 @@ _NOT_A_CAMERA = re.compile(
     r"depth|disparity|semantic|segmentation|confidence|(range|signal|reflec|nearir|intensity|noise|ambient)_image",
     re.IGNORECASE,
 )
+_NOT_DEPTH = re.compile(r"source|uncertainty|confidence|preview", re.IGNORECASE)
 _NOT_A_LIDAR = re.compile(
     r"depth|(^|/)points2$|voxels$|obstacles$|(^|/)map|semantic|radar|cloud_registered", re.IGNORECASE
 )
@@ -36,7 +37,10 @@ _PACKETS = {
 
 
 def find_topics(bag: Bag, named: Topics, note: Callable[[str], None]) -> dict[str, str]:
-    """Return the topic of each stream there is: `left`, `right`, `left_info`, `right_info`, `scan`, `semantic`."""
+    """Return the topic of each stream there is.
+
+    They are `left`, `right`, `left_info`, `right_info`, `depth` and `scan`, and CARLA's `semantic` and `true_depth`.
+    """
     images, found = bag.of_type(IMAGE, COMPRESSED_IMAGE), {}
     left, right = _named(named, "left_image", images), _named(named, "right_image", images)
     if left is None:
@@ -49,6 +53,7 @@ def find_topics(bag: Bag, named: Topics, note: Callable[[str], None]) -> dict[st
         if info := _named(named, f"{side}_info", bag.of_type(CAMERA_INFO)) or _camera_info(bag, image):
             found[f"{side}_info"] = info
 
+    found |= _depth_topics(bag, named, found, note)
     if left and len(semantic := [topic for topic in images if "semantic_segmentation" in topic]) == 1:
         found["semantic"] = semantic[0]
 
@@ -64,6 +69,33 @@ def find_topics(bag: Bag, named: Topics, note: Callable[[str], None]) -> dict[st
         listed = ", ".join(f"{name} ({topic.type})" for name, topic in sorted(bag.topics.items())) or "none"
         raise RoadsceneError(f"{bag.path} has no camera images and no point clouds. Its topics: {listed}")
     return found
+
+
+def _depth_topics(bag: Bag, named: Topics, found: dict[str, str], note: Callable[[str], None]) -> dict[str, str]:
+    """A camera's own depth is used if it is named, or if there is no pair and it is aligned with the image."""
+    depths = [topic for topic in bag.of_type(IMAGE) if "depth" in topic and not _NOT_DEPTH.search(topic)]
+    chosen = _named(named, "depth_image", bag.of_type(IMAGE))
+    if not chosen and "left" in found and (true := [topic for topic in depths if topic.startswith("/carla/")]):
+        return {"true_depth": true[0]} if len(true) == 1 else {}
+    if not chosen and "right" in found:
+        return {}
+    candidates = [chosen] if chosen else depths
+    if "left" in found and candidates:
+        picture = bag.first(found["left"])
+        aligned = [
+            topic for topic in candidates if picture and frame_of(bag.first(topic) or picture) == frame_of(picture)
+        ]
+        if not aligned:
+            problem = f"{candidates[0]} is not aligned with {found['left']}; record the depth that is in its frame"
+            if chosen:
+                raise RoadsceneError(problem)
+            note(f"Depth is left out: {problem}.")
+        candidates = aligned
+    if not (depth := _only(candidates, "depth images", "--depth-topic")):
+        return {}
+    info = found.get("left_info") or _named(named, "depth_info", bag.of_type(CAMERA_INFO)) or _camera_info(bag, depth)
+    found.pop("right", None)
+    return {"depth": depth} | ({"left_info": info} if info else {})
 
 
 def _named(topics: Topics, setting: str, available: list[str]) -> str | None:

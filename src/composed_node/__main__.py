@@ -1,0 +1,4 @@
+from composed_node import main
+
+if __name__ == "__main__":
+    main()
