@@ -6,6 +6,9 @@ from itertools import count
 from pathlib import Path
 from uuid import uuid4
 
+import numpy as np
+
+from roadscene.arrays import Array
 from roadscene.errors import RoadsceneError
 
 
@@ -24,6 +27,11 @@ def whole_file(path: Path) -> Iterator[Path]:
 def write_whole(path: Path, content: bytes | str) -> None:
     with whole_file(path) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def write_array(path: Path, values: Array) -> None:
+    with whole_file(path) as partial, partial.open("wb") as file:
+        np.save(file, values)
 
 
 def unused_path(path: Path) -> Path:

@@ -10,7 +10,6 @@ from rclpy.duration import Duration
 from rclpy.node import Node
 
 from roadscene.config import SENSORS, Config
-from roadscene.errors import BadFrameError
 from roadscene.frame import NANOSECONDS, Frame
 from roadscene.messages import sensor_topics
 from roadscene.messages.header import TF, TRANSFORM, Fields, time_fields
@@ -96,12 +95,7 @@ def play(
     """Publish each frame at its time, `rate` times as fast as it was recorded. `wait` is for `wait_for_subscribers`."""
     due, previous = 0.0, None
     while rclpy.ok():
-        for seen, entry in enumerate(recording.entries, 1):
-            try:
-                frame = entry.load(sensors).checked(sensors)
-            except BadFrameError as error:
-                recording.skip(entry.name, str(error))
-                continue
+        for number, frame in recording.numbered_frames(sensors=sensors):
             recording.report_skipped()
             if previous is None:
                 player.announce(frame)
@@ -115,7 +109,7 @@ def play(
             if not rclpy.ok():
                 return
             player.publish(frame)
-            report(seen / max(len(recording), seen))
+            report((number + 1) / max(len(recording), number + 1))
         if previous is None:
             raise recording.unusable()
         recording.report_skipped()

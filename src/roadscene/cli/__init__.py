@@ -7,6 +7,7 @@ import sys
 import typer
 
 from roadscene.cli import (
+    adapt,
     demo,
     doctor,
     evaluate,
@@ -40,6 +41,7 @@ app.command()(play.play)
 app.command()(simulate.simulate)
 app.command()(weather.weather)
 app.command()(train.train)
+app.command()(adapt.adapt)
 app.command()(tune.tune)
 app.command()(thesis.thesis)
 app.command()(submit.submit)

@@ -9,6 +9,8 @@ from roadscene.cli import options
 from roadscene.cli.console import progress_bar, say
 from roadscene.errors import require_extra
 
+_OWN = "out", "overwrite", "config", "rig"
+
 
 def train(
     task: Annotated[str, Argument(help="segmentation, ssc or depth.")],
@@ -28,16 +30,19 @@ def train(
     teacher: Annotated[str | None, Option(help="segmentation: a model that labels the images without masks.")] = None,
     channels: Annotated[str, Option(help="segmentation: rgb, depth or rgbd.")] = "rgb",
     depth: Annotated[str, Option(help="segmentation: true, thesis, fast or either kind of depth.")] = "either",
+    curriculum: Annotated[bool, Option("--curriculum", help="segmentation: ever heavier rain and fog.")] = False,
     architecture: Annotated[str, Option(help="ssc: pillars, or lmscnet.")] = "pillars",
     samples: Annotated[int | None, Option(help="ssc, depth: how many samples to prepare, of 5 MB each.")] = None,
     preset: options.Preset = None,
     seed: options.Seed = 0,
+    config: options.ConfigFile = None,
     rig: options.RigFile = None,
     device: options.Device = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Train a network, and write a model folder."""
-    given = {name: value for name, value in locals().items() if value is not None and name not in ("out", "overwrite")}
+    given = {name: value for name, value in locals().items() if value is not None and name not in _OWN}
+    given["config"] = options.settings({"config": config, "rig": rig})
     require_extra("torch", "torch", "Training")
     from roadscene.config import validated
     from roadscene.training.settings import UNLIMITED_STEPS, TrainSettings

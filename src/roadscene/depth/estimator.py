@@ -14,7 +14,7 @@ from roadscene.errors import BadFrameError
 from roadscene.frame import Frame
 from roadscene.kernels import Workers
 from roadscene.maps import Depth, Disparity
-from roadscene.models.card import SHIPPED
+from roadscene.models.card import SHIPPED, task_folder
 from roadscene.rig import Rig
 from roadscene.stereo import StereoMatcher
 from roadscene.vehicle_mask import VehicleMask
@@ -35,7 +35,7 @@ class DepthEstimator:
         self._mask = VehicleMask(config.vehicle.camera_mask)
         self._fuses = config.depth.fuse_lidar
         folder = (
-            Path(config.depth.model)
+            task_folder(Path(config.depth.model), "depth")
             if config.depth.model
             else SHIPPED / "depth"
             if config.preset == "accurate"

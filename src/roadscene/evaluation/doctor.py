@@ -8,10 +8,9 @@ import numpy as np
 
 from roadscene.arrays import Array
 from roadscene.colors import color_depth
-from roadscene.config import SENSORS, Config
+from roadscene.config import Config
 from roadscene.depth import fusion
 from roadscene.depth.projection import Projected, project
-from roadscene.errors import BadFrameError
 from roadscene.evaluation.timing import Finding, stream_stamps, timing_findings
 from roadscene.frame import Frame
 from roadscene.images import to_rgb
@@ -37,12 +36,7 @@ def examine(recording: Recording, config: Config, stamps: Mapping[str, tuple[str
     """Timing is judged on every message, and everything else on a few frames from all over the recording."""
     frames: list[Frame] = []
     every = max(len(recording) // _SAMPLED, 1)
-    for number, entry in enumerate(recording.entries):
-        try:
-            frame = entry.load().checked(SENSORS)
-        except BadFrameError as error:
-            recording.skip(entry.name, str(error))
-            continue
+    for number, frame in recording.numbered_frames():
         # A frame that lost a sensor is replaced by the next that has more.
         if len(frames) <= number // every:
             frames.append(frame)

@@ -10,6 +10,7 @@ from roadscene.errors import RoadsceneError
 
 SHIPPED = Path(__file__).parent / "shipped"
 CARD, ONNX, WEIGHTS = "card.yaml", "model.onnx", "weights.safetensors"
+QUANTISED, ADAPTATION = "model.int8.onnx", "adaptation.json"
 ModelTask = Literal["segmentation", "ssc", "depth"]
 
 
@@ -27,6 +28,15 @@ class Card(Section):
     command: str = ""
     licence: str = ""
     scores: dict[str, Any] = Field(default_factory=dict)
+
+
+def task_folder(folder: Path, task: ModelTask) -> Path:
+    """What `roadscene adapt` wrote holds a folder for each task that it adapted."""
+    if not (folder / ADAPTATION).is_file():
+        return folder
+    if not (folder / task / CARD).is_file():
+        raise RoadsceneError(f"{folder} holds no adapted model for {task}")
+    return folder / task
 
 
 def read_card(folder: Path, task: ModelTask) -> Card:

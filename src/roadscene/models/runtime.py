@@ -24,6 +24,8 @@ class OnnxNetwork:
         options.log_severity_level = 4  # Its errors reach the user once, as exceptions
         # Idle threads that spin would take the cores from the next task.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Without VNNI, x86 would otherwise let 8-bit products saturate.
+        options.add_session_config_entry("session.x64quantprecision", "1")
         self._path = path
         try:
             self._session = onnxruntime.InferenceSession(str(path), options, [_CUDA if device == "cuda" else _CPU])

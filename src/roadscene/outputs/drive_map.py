@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -71,8 +70,5 @@ def _windows(processing: Processing) -> Iterator[Window]:
 
 def _has_poses(processing: Processing) -> bool:
     """TF may start a little after the sensors."""
-    for entry in islice(processing.recording.entries, _LOOKED_AHEAD):
-        with suppress(BadFrameError):
-            if entry.load(processing.pipeline.sensors).odom_from_base is not None:
-                return True
-    return False
+    frames = processing.recording.numbered_frames(sensors=processing.pipeline.sensors)
+    return any(frame.odom_from_base is not None for _, frame in islice(frames, _LOOKED_AHEAD))

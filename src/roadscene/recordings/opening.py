@@ -50,9 +50,9 @@ def open_recording(path: str | Path, rig: str | Path | None = None, config: Conf
     return recording
 
 
-def open_recordings(path: str | Path, rig: str | Path | None = None) -> list[Recording]:
+def open_recordings(path: str | Path, config: Config | None = None) -> list[Recording]:
     """Open every recording at or below a path."""
-    return [open_recording(found, rig) for found in find_recordings(Path(path))]
+    return [open_recording(found, config=config) for found in find_recordings(Path(path))]
 
 
 def find_recordings(path: Path) -> list[Path]:

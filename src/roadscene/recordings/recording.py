@@ -1,7 +1,7 @@
 """What every reader returns."""
 
 import logging
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -52,6 +52,17 @@ class Recording:
             except BadFrameError as error:
                 self.skip(entry.name, str(error))
                 self.report_skipped()
+
+    def numbered_frames(
+        self, step: int = 1, only: Container[int] | None = None, sensors: Collection[str] = SENSORS
+    ) -> Iterator[tuple[int, Frame]]:
+        """Yield checked frames with their positions. The others are noted in `skipped`, and not yet logged."""
+        for number, entry in enumerate(self.entries):
+            if number % step == 0 and (only is None or number in only):
+                try:
+                    yield number, entry.load(sensors).checked(sensors)
+                except BadFrameError as error:
+                    self.skip(entry.name, str(error))
 
     def skip(self, name: str, reason: str) -> None:
         self.skipped[name] = reason

@@ -12,7 +12,7 @@ from roadscene.config import Config
 from roadscene.errors import RoadsceneError, require_extra
 from roadscene.grid import LAYERS
 from roadscene.kernels import Workers
-from roadscene.models.card import ONNX, SHIPPED, read_card
+from roadscene.models.card import ONNX, QUANTISED, SHIPPED, read_card, task_folder
 from roadscene.models.runtime import Network, OnnxNetwork
 from roadscene.ssc import decoding
 from roadscene.ssc.evidence import Evidence
@@ -76,7 +76,7 @@ class LmscNetModel:
 
 
 def load_model(config: Config, workers: Workers) -> PillarModel | LmscNetModel:
-    path = Path(config.ssc.model) if config.ssc.model else SHIPPED / "ssc"
+    path = task_folder(Path(config.ssc.model), "ssc") if config.ssc.model else SHIPPED / "ssc"
     if not path.exists():
         raise RoadsceneError(f"the completion model {path} does not exist")
     if path.is_file() and path.suffix != ".onnx":
@@ -86,5 +86,7 @@ def load_model(config: Config, workers: Workers) -> PillarModel | LmscNetModel:
 
         return LmscNetModel(TorchNetwork(load_checkpoint(path), config.threads, config.device))
     folder, file = (path.parent, path) if path.is_file() else (path, path / ONNX)
+    if path.is_dir() and config.device != "cuda" and (path / QUANTISED).is_file():
+        file = path / QUANTISED
     card, network = read_card(folder, "ssc"), OnnxNetwork(file, config.threads, config.device)
     return LmscNetModel(network) if card.architecture == "lmscnet" else PillarModel(network, file, workers)

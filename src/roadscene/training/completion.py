@@ -14,7 +14,7 @@ from roadscene.classes import FREE, IGNORE, UNCLASSIFIED, VOXEL_CLASSES, VOXEL_C
 from roadscene.errors import RoadsceneError
 from roadscene.evaluation.metrics import CompletionScore
 from roadscene.grid import LAYERS
-from roadscene.models.card import SHIPPED, WEIGHTS, Card, read_card
+from roadscene.models.card import SHIPPED, WEIGHTS, Card, read_card, task_folder
 from roadscene.models.layers import load_own_state
 from roadscene.ssc.decoding import occupancy_thresholds
 from roadscene.ssc.network import PillarNet
@@ -28,22 +28,19 @@ from roadscene.training.settings import TrainSettings
 _CROP = 72  # Pillars
 _UNSEEN_WEIGHT = 0.04  # Counting unseen voxels as slightly free keeps the network from filling whatever is hidden
 _MOST_PASTED = 8
+_EXAMPLES = 24
 
 
 class CompletionLesson:
     loads_in_workers = False
 
     def __init__(self, settings: TrainSettings, scratch: Path, device: torch.device) -> None:
-        self.card = Card(task="ssc", architecture="pillars", inputs=("lidar", "stereo"), classes=VOXEL_CLASSES)
-        self.network: nn.Module = PillarNet()
-        self.learning_rate = 5e-4 if settings.start_from else 3e-3
-        if settings.start_from:
-            folder = SHIPPED / "ssc" if settings.start_from == "fast" else Path(settings.start_from)
-            if (earlier := read_card(folder, "ssc")).architecture != "pillars":
-                raise RoadsceneError(f"{folder} holds a {earlier.architecture} model; name that with --architecture")
-            self.card = earlier
-            load_own_state(self.network, folder / WEIGHTS)
+        self.card, network = starting_network(settings.start_from)
+        self.network: nn.Module = network
+        self.learning_rate, self._device = 5e-4 if settings.start_from else 3e-3, device
         samples, self._held = prepare_store(settings, settings.samples or 400, draw_sample, scratch)
+        if settings.start_from and not any(((truth > FREE) & (truth < UNCLASSIFIED)).any() for _, truth in samples):
+            self._keep_own_classes(samples)
         self._samples = [[torch.from_numpy(part).to(device) for part in sample] for sample in samples]
         counts = sum(np.bincount(truth.ravel(), minlength=256) for _, truth in samples[:: len(samples) // 200 + 1])
         classified = np.asarray(counts)[1 : len(VOXEL_CLASSES)]
@@ -53,9 +50,20 @@ class CompletionLesson:
             for label, x, y in small_things(pillars, truth, random):
                 things[label].append((index, x, y))
         self._things = list(things.values())
-        self._device = device
 
-    def batch(self, random: Generator, size: int) -> Sequence[Tensor]:
+    @torch.no_grad()
+    def _keep_own_classes(self, samples: list[list[Array]]) -> None:
+        """With no class in the truth, the classes would drift as the geometry is learned. They are held as they are."""
+        self.network.to(self._device).eval()
+        for pillars, truth in samples:
+            _, features, weights = self.network(torch.from_numpy(pillars)[None].to(self._device))
+            classes = (_class_logits(features, weights)[0].argmax(3) + 1).byte().cpu().numpy()
+            np.copyto(truth, classes.repeat(2, 0).repeat(2, 1), where=truth == UNCLASSIFIED)
+
+    def examples(self) -> list[Array]:
+        return [pillars.cpu().numpy() for pillars, _ in self._samples[:: len(self._samples) // _EXAMPLES + 1]]
+
+    def batch(self, random: Generator, size: int, share: float) -> Sequence[Tensor]:
         pillars, truth = (torch.stack(parts) for parts in zip(*(self._crop(random) for _ in range(size)), strict=True))
         # Splicing the sides of two streets makes many scenes out of a few.
         cut, spliced = int(random.integers(_CROP // 4, 3 * _CROP // 4)), slice(size // 2, None)
@@ -115,6 +123,17 @@ class CompletionLesson:
             return by_pillar[0].transpose(1, 2).flatten(0, 1).flatten(1, 2)
 
         return validate_completion(self._held, predict)
+
+
+def starting_network(name: str | None) -> tuple[Card, PillarNet]:
+    """Return the model in a folder, the shipped one for `fast`, or a new one."""
+    if not name:
+        return Card(task="ssc", architecture="pillars", inputs=("lidar", "stereo"), classes=VOXEL_CLASSES), PillarNet()
+    folder = SHIPPED / "ssc" if name == "fast" else task_folder(Path(name), "ssc")
+    if (card := read_card(folder, "ssc")).architecture != "pillars":
+        raise RoadsceneError(f"{folder} holds a {card.architecture} model; name that with --architecture")
+    load_own_state(network := PillarNet(), folder / WEIGHTS)
+    return card, network
 
 
 def validate_completion(samples: list[list[Array]], predict: Callable[[Array], Tensor]) -> Validation | None:

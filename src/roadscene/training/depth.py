@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from roadscene.colors import color_disparity
 from roadscene.depth.network import SpadedNet
 from roadscene.depth.refinement import ESTIMATE
-from roadscene.models.card import SHIPPED, WEIGHTS, Card, read_card
+from roadscene.models.card import SHIPPED, WEIGHTS, Card, read_card, task_folder
 from roadscene.models.layers import load_own_state
 from roadscene.training.depth_samples import COLUMNS, ROWS, draw_sample
 from roadscene.training.lesson import Validation
@@ -29,7 +29,11 @@ class DepthLesson:
         self.network: nn.Module = SpadedNet()
         self.learning_rate = 4e-4 if settings.start_from else 2e-3
         if settings.start_from:
-            folder = SHIPPED / "depth" if settings.start_from == "accurate" else Path(settings.start_from)
+            folder = (
+                SHIPPED / "depth"
+                if settings.start_from == "accurate"
+                else task_folder(Path(settings.start_from), "depth")
+            )
             self.card = read_card(folder, "depth")
             load_own_state(self.network, folder / WEIGHTS)
         samples, self._held = prepare_store(settings, settings.samples or 300, draw_sample, scratch)
@@ -38,7 +42,7 @@ class DepthLesson:
             device,
         )
 
-    def batch(self, random: Generator, size: int) -> Sequence[Tensor]:
+    def batch(self, random: Generator, size: int, share: float) -> Sequence[Tensor]:
         crops = []
         for index in random.integers(len(self._samples), size=size):
             top, left = random.integers([ROWS - _CROP_ROWS, COLUMNS - _CROP_COLUMNS], endpoint=True)

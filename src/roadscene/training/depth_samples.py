@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from roadscene.arrays import Array
-from roadscene.config import SENSORS, StereoConfig, VehicleConfig
+from roadscene.config import SENSORS, StereoConfig
 from roadscene.depth import fusion, refinement
 from roadscene.depth.projection import project
 from roadscene.frame import Frame
@@ -41,7 +41,7 @@ def draw_sample(stretch: Stretch, random: Generator, plain: bool) -> tuple[Array
 
     if fuses:
         assert frame.scan is not None and rig.left and rig.left_from_lidar is not None
-        points = usable_points(frame.scan, rig, VehicleConfig())
+        points = usable_points(frame.scan, rig, stretch.source.vehicle)
         if not plain:
             points = keep_beams(
                 points, int(random.choice([1, 2, 4, 8], p=[0.5, 0.2, 0.2, 0.1])), int(random.integers(8))

@@ -7,7 +7,6 @@ from itertools import groupby, islice
 import numpy as np
 
 from roadscene.arrays import Array
-from roadscene.config import VehicleConfig
 from roadscene.errors import RoadsceneError
 from roadscene.frame import Frame
 from roadscene.geometry import invert
@@ -54,7 +53,7 @@ class Stretch:
         scans = []
         for entry, frame, scan in with_scans:
             mount = ASSUMED_BASE_FROM_LIDAR if frame.rig.base_from_lidar is None else frame.rig.base_from_lidar
-            points, labels = usable_points(scan, frame.rig, VehicleConfig()), None
+            points, labels = usable_points(scan, frame.rig, self.source.vehicle), None
             if frame.truth.point_labels:
                 points, labels = np.ascontiguousarray(scan[:, :3]), frame.truth.point_labels()
                 finite = np.isfinite(points.sum(axis=1))

@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,26 +13,37 @@ import yaml
 from safetensors.torch import save
 from torch import nn
 
+from roadscene.arrays import Array
 from roadscene.depth.refinement import CHANNELS
 from roadscene.files import write_whole
 from roadscene.grid import LAYERS
-from roadscene.models.card import CARD, ONNX, WEIGHTS, Card
+from roadscene.models.card import CARD, ONNX, QUANTISED, WEIGHTS, Card
 from roadscene.models.layers import own_state
 from roadscene.segmentation.inputs import channel_count
 from roadscene.ssc.evidence import PLANES
+from roadscene.training.quantisation import quantised
 
 _HALVED_FROM = 1024  # Smaller tensors keep their precision: they cost little, and batch statistics need it
 
 
-def write_model(network: nn.Module, card: Card, folder: Path) -> None:
-    """Write the weights for further training, the ONNX file to run, and last the card."""
-    network = network.cpu().eval()
+def write_model(network: nn.Module, card: Card, folder: Path, examples: Sequence[Array] = ()) -> None:
+    """Write the ONNX file to run, its 8-bit form if there are `examples` of its input, the weights and the card."""
+    (folder / QUANTISED).unlink(missing_ok=True)
+    if card.architecture != "dinov2":
+        model = to_onnx(network.cpu().eval(), card)
+        if examples:
+            write_whole(folder / QUANTISED, quantised(model, examples))
+        write_whole(folder / ONNX, _halved(model).SerializeToString())
+    write_weights(network, card, folder)
+
+
+def write_weights(network: nn.Module, card: Card, folder: Path) -> None:
+    """Write what further training needs, and last the card."""
+    network = network.cpu()
     state = {
         name: value.half() if value.numel() >= _HALVED_FROM else value for name, value in own_state(network).items()
     }
     write_whole(folder / WEIGHTS, save({name: value.contiguous() for name, value in state.items()}))
-    if card.architecture != "dinov2":
-        write_whole(folder / ONNX, to_onnx(network, card).SerializeToString())
     write_card(card, folder)
 
 
@@ -56,11 +68,11 @@ def to_onnx(network: nn.Module, card: Card) -> onnx.ModelProto:
             network, (example,), dynamic_shapes=shapes, dynamo=True, opset_version=18, verbose=False
         )
     assert program
-    return _compact(program.model_proto)
+    return _plain(program.model_proto)
 
 
-def _compact(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Store weights in half precision, which ONNX Runtime widens when it loads them, and drop the source's paths."""
+def _halved(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Store weights in half precision, which ONNX Runtime widens when it loads them."""
     graph = model.graph
     for tensor in graph.initializer:
         values = onnx.numpy_helper.to_array(tensor)
@@ -68,6 +80,12 @@ def _compact(model: onnx.ModelProto) -> onnx.ModelProto:
             name = tensor.name
             tensor.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
             graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
+    return model
+
+
+def _plain(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Drop the source's paths."""
+    graph = model.graph
     parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output]
     for part in parts:
         del part.metadata_props[:]

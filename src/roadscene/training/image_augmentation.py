@@ -26,13 +26,12 @@ def guess_depth(labels: Array, camera: Camera) -> Array:
     return np.where(labels == _SKY, np.inf, depth).astype(np.float32)
 
 
-def add_weather(image: Array, labels: Array, random: Generator) -> Array:
+def add_weather(image: Array, labels: Array, random: Generator, severity: float) -> Array:
+    """A severity from 0 to 1 goes from 500 to 40 m of visibility, or from 20 to 200 mm of rain an hour."""
     height, width = labels.shape
     camera = Camera(1.1 * width, 1.1 * width, width / 2, height / 2, width, height)
     foggy = random.random() < 0.6
-    weather = (
-        Weather(fog=np.exp(random.uniform(np.log(45), np.log(500)))) if foggy else Weather(rain=random.uniform(20, 200))
-    )
+    weather = Weather(fog=500 * (40 / 500) ** severity) if foggy else Weather(rain=20 + 180 * severity)
     somewhere = pose(random.uniform(0, 800, 3)) @ BODY_FROM_OPTICAL
     return weather.on_images([(image, guess_depth(labels, camera))], camera, 0, somewhere, random)[0]
 

@@ -27,8 +27,8 @@ class Lesson(Protocol):
     loads_in_workers: bool
     """Whether `batch` is work for the CPU, worth processes of its own beside a GPU."""
 
-    def batch(self, random: Generator, size: int) -> Sequence[Tensor]:
-        """Draw a batch. It must depend on nothing but `random`, or a resumed run would differ."""
+    def batch(self, random: Generator, size: int, share: float) -> Sequence[Tensor]:
+        """Draw the batch at this share of the steps. It must depend on nothing else, or a resumed run would differ."""
 
     def loss(self, network: nn.Module, batch: Sequence[Tensor]) -> Tensor: ...
 

@@ -48,7 +48,7 @@ class LmscNetLesson:
         self._class_weights = torch.tensor(1 / np.log(counts[: len(VOXEL_CLASSES)] + 100)).float().to(device)
         self._device = device
 
-    def batch(self, random: Generator, size: int) -> Sequence[Tensor]:
+    def batch(self, random: Generator, size: int, share: float) -> Sequence[Tensor]:
         crops = []
         for pillars, truth in (self._samples[index] for index in random.integers(len(self._samples), size=size)):
             x, y = random.integers(len(truth) - _CROP, size=2, endpoint=True)

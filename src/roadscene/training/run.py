@@ -59,7 +59,7 @@ def train(
         }
     )
     if rank() == 0:
-        write_model(lesson.network, card, out)
+        write_model(lesson.network, card, out, lesson.examples() if isinstance(lesson, CompletionLesson) else ())
     shutil.rmtree(out / _SAMPLES, ignore_errors=True)
     return card
 

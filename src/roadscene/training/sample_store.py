@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from roadscene.arrays import Array
 from roadscene.errors import RoadsceneError
-from roadscene.files import whole_file
+from roadscene.files import write_array
 from roadscene.training.drives import Stretch, stretches
 from roadscene.training.settings import TrainSettings
 from roadscene.training.sources import VALIDATION, in_parallel, open_sources
@@ -42,8 +42,7 @@ def prepare_store(
             if not drawn:
                 return stretch.group, []
             for path, arrays in zip(paths, zip(*drawn, strict=True), strict=True):
-                with whole_file(path) as partial_path, partial_path.open("wb") as file:
-                    np.save(file, np.stack(arrays))
+                write_array(path, np.stack(arrays))
         return stretch.group, paths
 
     def jobs() -> Iterator[Callable[[], tuple[int, list[Path]]]]:

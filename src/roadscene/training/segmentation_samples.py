@@ -14,7 +14,7 @@ from roadscene.classes import IGNORE, IMAGE_CLASSES, lookup_table
 from roadscene.config import StereoConfig
 from roadscene.depth.triangulation import triangulate
 from roadscene.errors import BadFrameError, RoadsceneError
-from roadscene.files import whole_file
+from roadscene.files import write_array
 from roadscene.frame import Frame
 from roadscene.images import resize, size_text, to_rgb
 from roadscene.recordings import Entry, plain_folder
@@ -29,6 +29,7 @@ LABELS = 3
 MATCHERS = {"thesis": StereoConfig(matcher="thesis", disparities=112, block_size=9), "fast": StereoConfig()}
 _LARGEST_AREA = 1_000_000
 _SPOT_STEP = 8
+_LEAST_CONFIDENCE = 127
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,11 @@ class Sample:
     group: int
     areas: Array
     """[256]: how many of the pixels at every eighth row and column have each label."""
+
+    @classmethod
+    def of_file(cls, path: Path, group: int) -> "Sample":
+        labels = np.load(path, mmap_mode="r")[::_SPOT_STEP, ::_SPOT_STEP, LABELS]
+        return cls(path, group, np.bincount(labels.ravel(), minlength=256))
 
     def planes(self) -> Array:
         planes: Array = np.load(self.path, mmap_mode="r")
@@ -53,10 +59,8 @@ def prepare_samples(
             frame = entry.load(("stereo",)).checked(("stereo",))
             if frame.left is None or not (frame.truth.labels or (teacher and group >= 0)):
                 return None
-            with whole_file(path) as partial_path, partial_path.open("wb") as file:
-                np.save(file, _planes(frame, to_rgb(frame.left), names, depths, teacher))
-        labels = np.load(path, mmap_mode="r")[::_SPOT_STEP, ::_SPOT_STEP, LABELS]
-        return Sample(path, group, np.bincount(labels.ravel(), minlength=256))
+            write_array(path, _planes(frame, to_rgb(frame.left), names, depths, teacher))
+        return Sample.of_file(path, group)
 
     def jobs() -> Iterator[Callable[[], Sample | None]]:
         for number, source in enumerate(sources):
@@ -75,12 +79,15 @@ def class_names(sources: list[Source]) -> tuple[str, ...]:
     return tuple(names)
 
 
+def stored_size(image: Array) -> tuple[int, int]:
+    factor = min(np.sqrt(_LARGEST_AREA / (image.shape[0] * image.shape[1])), 1)
+    return max(round(image.shape[1] * factor), 1), max(round(image.shape[0] * factor), 1)
+
+
 def _planes(
     frame: Frame, image: Array, names: tuple[str, ...], depths: tuple[str, ...], teacher: Teacher | None
 ) -> Array:
-    factor = min(np.sqrt(_LARGEST_AREA / (image.shape[0] * image.shape[1])), 1)
-    size = max(round(image.shape[1] * factor), 1), max(round(image.shape[0] * factor), 1)
-    resized = resize(image, size)
+    resized = resize(image, size := stored_size(image))
     if frame.truth.labels:
         if frame.truth.from_train_id:
             raise RoadsceneError("CamVid's classes are coarser than a model's, so it can be scored but not trained on")
@@ -89,7 +96,8 @@ def _planes(
             raise BadFrameError(f"the mask of {frame.name} is {size_text(labels)}, and its image is {size_text(image)}")
     else:
         assert teacher
-        labels, labelled_as = teacher(resized), teacher.class_names
+        taught, labelled_as = teacher(resized), teacher.class_names
+        labels = np.where(taught.confidence > _LEAST_CONFIDENCE, taught.labels, np.uint8(IGNORE))
     table = lookup_table({index: names.index(name) for index, name in enumerate(labelled_as) if name in names}, IGNORE)
     maps = [table[labels], *(inputs.depth_image(_depth(frame, kind)) for kind in depths)]
     return np.dstack([resized, *(cv2.resize(plane, size, interpolation=cv2.INTER_NEAREST_EXACT) for plane in maps)])

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from roadscene.arrays import Array
-from roadscene.config import Section
+from roadscene.config import Config, Section
 from roadscene.errors import RoadsceneError
 
 UNLIMITED_STEPS = 10**9
@@ -34,7 +34,11 @@ class TrainSettings(Section):
     teacher: str | None = None
     channels: Literal["rgb", "depth", "rgbd"] = "rgb"
     depth: Literal["true", "thesis", "fast", "either"] = "either"
-    rig: Path | None = None
+    curriculum: bool = False
+    unlabelled: bool = False
+    """Whether to ignore any truth that the inputs have."""
+    config: Config = Config()
+    """Its rig, topics, frames and vehicle."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
     def shares(self, sizes: list[int]) -> Array:

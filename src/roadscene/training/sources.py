@@ -1,13 +1,15 @@
 """Choosing what to train on and what to hold out, and preparing it on all cores."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from roadscene.config import SENSORS, VehicleConfig
+from roadscene.frame import Frame, Truth
 from roadscene.kernels import usable_cores
-from roadscene.recordings import Recording, open_recordings
+from roadscene.recordings import Entry, Recording, open_recordings
 from roadscene.training.settings import TrainSettings
 
 Outcome = TypeVar("Outcome")
@@ -20,28 +22,52 @@ class Source:
     recording: Recording
     group: int
     holdout: float
+    vehicle: VehicleConfig
 
     def group_of(self, index: int) -> int:
         """A recording's end is held out, because neighbouring frames are nearly the same."""
         return VALIDATION if index >= len(self.recording) - int(self.holdout * len(self.recording)) else self.group
 
 
+@dataclass(frozen=True)
+class _UnlabelledEntry:
+    name: str
+    entry: Entry
+
+    def load(self, sensors: Collection[str] = SENSORS) -> Frame:
+        return replace(self.entry.load(sensors), truth=Truth())
+
+
+@dataclass(frozen=True)
+class _WithoutTruth:
+    entries: Iterable[Entry]
+
+    def __iter__(self) -> Iterator[Entry]:
+        return (_UnlabelledEntry(entry.name, entry) for entry in self.entries)
+
+
 def open_sources(settings: TrainSettings) -> list[Source]:
     """Of a folder of several recordings, whole ones are held out: the last, or the publisher's validation set."""
+    vehicle = settings.config.vehicle
     sources = [
-        Source(found, VALIDATION, 0) for path in settings.validation for found in open_recordings(path, settings.rig)
+        Source(found, VALIDATION, 0, vehicle)
+        for path in settings.validation
+        for found in open_recordings(path, settings.config)
     ]
     holdout = 0 if sources else settings.holdout
     for group, path in enumerate(settings.inputs):
         split = path / "leftImg8bit"
         if (split / "train").is_dir() and (split / "val").is_dir():
-            training, held = (open_recordings(split / name, settings.rig) for name in ("train", "val"))
+            training, held = (open_recordings(split / name, settings.config) for name in ("train", "val"))
         else:
-            training, held = _split(open_recordings(path, settings.rig), holdout)
+            training, held = _split(open_recordings(path, settings.config), holdout)
         sources += [
-            Source(recording, group, holdout if len(training) == 1 and not held else 0) for recording in training
+            Source(recording, group, holdout if len(training) == 1 and not held else 0, vehicle)
+            for recording in training
         ]
-        sources += [Source(recording, VALIDATION, 0) for recording in held if holdout]
+        sources += [Source(recording, VALIDATION, 0, vehicle) for recording in held if holdout]
+    for source in sources if settings.unlabelled else ():
+        source.recording.entries = _WithoutTruth(source.recording.entries)
     return sources
 
 

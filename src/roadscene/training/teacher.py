@@ -1,15 +1,18 @@
-"""Labelling unlabelled images with a larger model."""
+"""Labelling unlabelled images with a model."""
 
 import threading
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
 import torch
+from torch import Tensor
 
 from roadscene.arrays import Array
 from roadscene.classes import IGNORE, lookup_table
 from roadscene.errors import RoadsceneError
 from roadscene.images import resize
+from roadscene.maps import Segmentation
 from roadscene.models.card import read_card
 from roadscene.models.layers import mixed_precision
 from roadscene.segmentation import inputs
@@ -17,33 +20,42 @@ from roadscene.segmentation.class_names import label_ids
 from roadscene.segmentation.segmenter import model_folder
 from roadscene.segmentation.torch_models import build_network
 
-_LEAST_PROBABILITY = 0.5
+THREE_SIZES = 0.7, 1.0, 1.4
 
 
 class Teacher:
     def __init__(self, name: str, device: torch.device) -> None:
         folder = model_folder(name)
-        self._card = read_card(folder, "segmentation")
-        if self._card.inputs != ("rgb",):
+        self.card = read_card(folder, "segmentation")
+        if self.card.inputs != ("rgb",):
             raise RoadsceneError(f"the teacher {name} takes depth; a teacher must work from images alone")
-        self._network, self._device = build_network(self._card, folder).to(device).eval(), device
-        ids, self.class_names = label_ids(self._card.classes)
+        self._network, self._device = build_network(self.card, folder).to(device).eval(), device
+        ids, self.class_names = label_ids(self.card.classes)
         self._labels = lookup_table(dict(enumerate(ids)), IGNORE)
-        self._scales = (0.7, 1.0, 1.4) if device.type == "cuda" else (1.0,)
+        self._scales: Sequence[float] = (
+            THREE_SIZES if device.type == "cuda" or self.card.architecture != "dinov2" else (1.0,)
+        )
         self._busy = threading.Lock()
 
     @torch.no_grad()
-    def __call__(self, image: Array) -> Array:
-        """Label an RGB image, with its mirror image and, on a GPU, at three sizes. Doubtful pixels are IGNORE."""
-        height, width = image.shape[:2]
+    def __call__(self, image: Array) -> Segmentation:
+        """Label an RGB image together with its mirror image, at three sizes where that is cheap."""
         views = []
         with self._busy, mixed_precision(self._device):
             for scale in self._scales:
-                resized = resize(image, inputs.working_size(self._card, width, height, scale))
-                batch = torch.from_numpy(inputs.normalise(resized, *inputs.scaling(self._card))).to(self._device)
+                batch = self._batch(image, scale)
                 logits = self._network(torch.cat([batch, batch.flip(3)])).float()
-                plain, mirrored = torch.nn.functional.interpolate(logits, (height, width), mode="bilinear").softmax(1)
+                plain, mirrored = torch.nn.functional.interpolate(logits, image.shape[:2], mode="bilinear").softmax(1)
                 views.append((plain + mirrored.flip(2)) / 2)
-            probability, winners = torch.stack(views).mean(0).max(0)
-            winners[probability < _LEAST_PROBABILITY] = IGNORE
-            return cv2.LUT(winners.cpu().numpy().astype(np.uint8), self._labels)
+            probability, winners = (part.cpu().numpy() for part in torch.stack(views).mean(0).max(0))
+        return Segmentation(cv2.LUT(winners.astype(np.uint8), self._labels), (255 * probability).astype(np.uint8))
+
+    @torch.no_grad()
+    def acclimatise(self, images: Iterable[Array]) -> None:
+        """Take the batch normalisation's statistics from these images."""
+        torch.optim.swa_utils.update_bn((self._batch(image, 1.0) for image in images), self._network)
+
+    def _batch(self, image: Array, scale: float) -> Tensor:
+        resized = resize(image, inputs.working_size(self.card, image.shape[1], image.shape[0], scale))
+        batch = torch.from_numpy(inputs.normalise(resized, *inputs.scaling(self.card)))
+        return batch.to(self._device, memory_format=torch.channels_last)

@@ -66,7 +66,8 @@ class _Batches(Dataset[Sequence[Tensor]]):
         self._lesson, self._settings = lesson, settings
 
     def __getitem__(self, step: int) -> Sequence[Tensor]:
-        return self._lesson.batch(np.random.default_rng([self._settings.seed, rank(), step]), self._settings.batch_size)
+        random = np.random.default_rng([self._settings.seed, rank(), step])
+        return self._lesson.batch(random, self._settings.batch_size, step / self._settings.steps)
 
 
 def fit(

@@ -1,0 +1,1 @@
+"""Better models from an unlabelled recording."""

@@ -1,0 +1,115 @@
+"""xMUDA (Jaritz and colleagues, 2020): the image network and the 3D network each learn to mimic the other."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+
+from roadscene.arrays import Array
+from roadscene.classes import SHOWS_VOXEL_CLASS
+from roadscene.config import Config
+from roadscene.depth.projection import project
+from roadscene.frame import Frame
+from roadscene.geometry import invert, transform_points
+from roadscene.grid import Grid
+from roadscene.images import resize, to_rgb
+from roadscene.kernels import Workers
+from roadscene.models.card import Card
+from roadscene.scans import usable_points
+from roadscene.segmentation.inputs import working_size
+from roadscene.ssc import mounting
+from roadscene.ssc.evidence import gather_evidence
+from roadscene.ssc.network import PillarNet
+from roadscene.training.segmentation import normalised
+
+_POINTS = 4000
+_PARTS = "image", "pillars", "pixels", "voxels"
+
+
+def paired_sample(frame: Frame, card: Card, config: Config) -> dict[str, Array] | None:
+    """Return both networks' inputs, and the pixel (from -1 to 1) and the voxel of some points that both see."""
+    rig, grid, workers = frame.rig, Grid(), Workers(1)
+    if frame.left is None or frame.scan is None or rig.left is None or rig.left_from_lidar is None:
+        return None
+    points = usable_points(frame.scan, rig, config.vehicle)
+    base_from_lidar = np.asarray(rig.base_from_lidar)
+    model_from_lidar = (
+        invert(mounting.base_from_model(base_from_lidar, None if rig.on_road else points)) @ base_from_lidar
+    )
+    columns, rows, inverse = project(points, rig.left, rig.left_from_lidar)
+    in_camera = rig.left.rays_at(columns, rows) / inverse[:, None]
+    voxels = np.floor(transform_points(grid.index_from(model_from_lidar @ invert(rig.left_from_lidar)), in_camera))
+    inside = np.flatnonzero(((voxels >= 0) & (voxels < grid.shape)).all(axis=1))
+    if not len(inside):
+        return None
+    kept = inside[:: len(inside) // _POINTS + 1]
+    pixels = (np.column_stack([columns, rows]) + 0.5) / (rig.left.width, rig.left.height) * 2 - 1
+    parts = (
+        resize(to_rgb(frame.left), working_size(card, rig.left.width, rig.left.height)),
+        gather_evidence(grid, (points, model_from_lidar), None, workers).pillars(workers),
+        pixels[kept].astype(np.float32),
+        voxels[kept].astype(np.int64),
+    )
+    return dict(zip(_PARTS, parts, strict=True))
+
+
+class CrossModal(nn.Module):
+    """The 3D network, and a second head for each network, which predicts the other's classes."""
+
+    def __init__(self, segmenter: nn.Module, completer: PillarNet, samples: list[Path]) -> None:
+        super().__init__()
+        self.completer, self.anchor, self._samples = completer, deepcopy(completer).requires_grad_(False), samples
+        last = _last_layer(segmenter)
+        shows = torch.zeros(last.out_channels, SHOWS_VOXEL_CLASS.shape[1] - 1)
+        shows[: len(SHOWS_VOXEL_CLASS)] = torch.from_numpy(SHOWS_VOXEL_CLASS[:, 1:])
+        # Each starts as its own network's head, translated, so that the first gradients are not noise.
+        to_voxel, to_image = shows.T / shows.sum(0)[:, None].clamp(min=1), shows / shows.sum(1, True).clamp(min=1)
+        with torch.no_grad():
+            self.image_head = nn.Parameter(to_voxel @ last.weight.flatten(1))
+            self.voxel_head = nn.Parameter(to_image @ (completer.class_weights + completer.shared_class_weights))
+
+    def train(self, mode: bool = True) -> "CrossModal":
+        """One scan is too few for batch statistics."""
+        return super().train(False)
+
+    def draw(self, random: Generator) -> list[Tensor]:
+        with np.load(self._samples[random.integers(len(self._samples))]) as sample:
+            return [torch.from_numpy(sample[name]) for name in _PARTS]
+
+    def forward(self, segmenter: nn.Module, card: Card, sample: Sequence[Tensor]) -> Tensor:
+        image, pillars, pixels, voxels = sample
+        taken: list[Tensor] = []
+        with _last_layer(segmenter).register_forward_pre_hook(lambda _, inputs: taken.append(inputs[0])):
+            taken.append(segmenter(normalised(image[None], card)))
+        seen, image_logits = (
+            nn.functional.grid_sample(part.float(), pixels[None, None], align_corners=False)[0, :, 0].T
+            for part in taken
+        )
+        x, y, z = voxels.T
+
+        def at_points(features: Tensor, weights: Tensor) -> Tensor:
+            return (weights[z] * features[0, x // 2, y // 2, None]).sum(2)
+
+        occupancy, features, class_weights = self.completer(pillars[None])
+        earlier_occupancy, *earlier = self.anchor(pillars[None])
+        voxel_logits = at_points(features, class_weights)
+        mimicry = _divergence(voxel_logits, seen @ self.image_head.T)
+        mimicry = mimicry + _divergence(image_logits, at_points(features, self.voxel_head))
+        # In place of the source data, the 3D network is held to what it said before.
+        held = (occupancy.float().sigmoid() - earlier_occupancy.float().sigmoid()).square().mean()
+        loss: Tensor = mimicry + _divergence(at_points(*earlier), voxel_logits) + 100 * held
+        return loss
+
+
+def _last_layer(segmenter: nn.Module) -> nn.Conv2d:
+    return [layer for layer in segmenter.modules() if isinstance(layer, nn.Conv2d)][-1]
+
+
+def _divergence(target: Tensor, mimic: Tensor) -> Tensor:
+    """KL(target || mimic) from logits, averaged over points. Only the mimic learns."""
+    logs = mimic.float().log_softmax(1), target.detach().float().log_softmax(1)
+    return nn.functional.kl_div(*logs, reduction="batchmean", log_target=True)
