@@ -9,7 +9,7 @@ env: $(INSTALLED)
 $(INSTALLED): pyproject.toml setup.cfg constraints/tested.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade pip
-	$(BIN)/pip install --quiet --constraint constraints/tested.txt --editable '.[simulation,odometry,ros,torch,cuda,test,lint]'
+	$(BIN)/pip install --quiet --constraint constraints/tested.txt --editable '.[simulation,odometry,dask,ros,torch,cuda,test,lint]'
 	touch $@
 
 demo: env

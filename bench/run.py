@@ -13,6 +13,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from mapping import map_quality, mapping
+from nodes import nodes
 from timing import DATA, drive_frames, row, seconds, side_by_side, simulated_frame, timed_row, yardstick
 
 from roadscene import Config, Frame, Pipeline, open_recording
@@ -24,6 +25,7 @@ from roadscene.processing import Processing
 from roadscene.simulation import Drive, DriveSettings
 from roadscene.simulation.writing import completion_truth, write_drive
 from roadscene.weather import Weather
+from roadscene_ros.session import private_graph
 
 
 def through(pipeline, **changes):
@@ -155,37 +157,6 @@ def files():
             print(f"  `roadscene run` on a bag of {count} frames peaks at {peak} MB")
 
 
-def nodes():
-    from rclpy.node import Node
-
-    from roadscene.frame import Stamps
-    from roadscene.messages.header import CLOUD, IMAGE
-    from roadscene_ros.listener import Listener
-    from roadscene_ros.player import Player
-    from roadscene_ros.session import private_graph, ros_session
-    from roadscene_ros.stack import node_specs
-    from roadscene_ros.supervisor import running
-
-    os.environ.update(private_graph())
-    frames = drive_frames()
-    stamped = (
-        replace(frame, stamps=Stamps(*[number * 10**8] * 3)).checked(SENSORS)
-        for number, frame in enumerate(frames * 99)
-    )
-    with running(node_specs(Config())), ros_session([]):
-        node = Node("bench")
-        listener, player = (
-            Listener(node, {"depth/image": IMAGE, "segmentation/labels": IMAGE, "voxels": CLOUD}),
-            Player(node, Config()),
-        )
-        player.announce(next(stamped))
-        listener.wait_for_nodes(300)
-        player.wait_for_subscribers(30, 3)
-        timed_row(
-            "publishing a frame to its voxels' arrival", lambda: listener.answers(lambda: player.publish(next(stamped)))
-        )
-
-
 SECTIONS = {
     section.__name__: section
     for section in (stereo, sizes, segmentation, completion, mapping, map_quality, simulation, files, nodes)
@@ -193,6 +164,7 @@ SECTIONS = {
 
 if __name__ == "__main__":
     logging.disable()
+    os.environ.update(private_graph())
     print(f"The yardstick takes {1000 * yardstick():.1f} ms on {len(os.sched_getaffinity(0))} cores.")
     for chosen in sys.argv[1:] or SECTIONS:
         print(chosen)

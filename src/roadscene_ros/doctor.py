@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
@@ -22,6 +21,7 @@ from roadscene.messages.header import COMPRESSED_IMAGE, IMAGE, frame_of
 from roadscene.recordings import Recording
 from roadscene.recordings.bags.frames import BagEntry
 from roadscene_ros.inputs import Input, Inputs, Needs, sensor_needs
+from roadscene_ros.listener import Listener
 
 _DISCOVERY_SECONDS = 2.0
 _SAMPLED = 6
@@ -45,15 +45,12 @@ def examine_graph(config: Config, namespace: str, seconds: float) -> Examination
     node.create_subscription(
         DiagnosticArray, "/diagnostics", lambda report: reports.update((s.name, s) for s in report.status), 10
     )
-    executor = SingleThreadedExecutor()
-    executor.add_node(node)
+    listener = Listener(node, {})
     for duration in (_DISCOVERY_SECONDS, seconds):
         entries.clear()
         for subscription in inputs.streams.values():
             subscription.stamps = []
-        deadline = time.monotonic() + duration
-        while time.monotonic() < deadline:
-            executor.spin_once(0.05)
+        listener.spin_for(duration)
 
     stamps = {stream: (s.full_topic, np.array(s.stamps)) for stream, s in inputs.streams.items() if s.stamps}
     result = examine(recording, config, stamps)

@@ -37,6 +37,12 @@ class Listener:
                 )
             self._executor.spin_once(0.02)
 
+    def spin_for(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0:
+            self._check()
+            self._executor.spin_once(min(left, 0.02))
+
     def wait_for_nodes(self, seconds: float) -> None:
         topics = [subscription.topic_name for subscription in self._subscriptions.values()]
         self.wait_until(lambda: all(map(self._node.count_publishers, topics)), seconds, "the nodes to start")

@@ -34,7 +34,19 @@ def test_a_killed_run_resumes_and_its_folder_serves_as_each_model(night, tmp_pat
     labelled, out = tmp_path / "labelled", tmp_path / "adapted"
     for kind, image in (("images", np.zeros((64, 64, 3), np.uint8)), ("masks", np.zeros((64, 64), np.uint8))):
         write_png(labelled / kind / "0.png", image)
-    arguments = "adapt", night, "--out", out, "--minutes", 0.7, "--teacher", "none", "--cross-modal", "--labelled", labelled
+    arguments = (
+        "adapt",
+        night,
+        "--out",
+        out,
+        "--minutes",
+        0.7,
+        "--teacher",
+        "none",
+        "--cross-modal",
+        "--labelled",
+        labelled,
+    )
     with subprocess.Popen(command(*arguments)) as first:
         while first.poll() is None and not (out / "work/ssc").exists():
             time.sleep(0.1)

@@ -1,7 +1,6 @@
 """Publishing any messages at running nodes, and recording what they say."""
 
 import os
-import time
 from collections import defaultdict
 from contextlib import contextmanager
 from copy import deepcopy
@@ -31,21 +30,23 @@ def stamped(frame, stamp):
 
 
 class Graph:
-    def __init__(self, namespace, topics, check=lambda: None):
+    def __init__(self, namespace, topics, check=lambda: None, keep=True):
+        """Without `keep`, only the stamps of what is heard are kept."""
         from rclpy.node import Node
 
         from roadscene_ros.conversion import message_class
         from roadscene_ros.listener import Listener
 
         self.node, self.namespace = Node("test", namespace=namespace), namespace
-        self.heard, self.reports, self._publishers, self._topics = defaultdict(dict), {}, {}, topics
+        self.heard, self.reports, self.publishers, self._topics = defaultdict(dict), {}, {}, topics
+        self._keep = keep
         self._listener = Listener(self.node, {}, check)
         for topic, kind in topics.items():
             self.node.create_subscription(message_class(kind), topic, partial(self._hear, topic), 20)
         self.node.create_subscription(message_class("diagnostic_msgs/DiagnosticArray"), "/diagnostics", self._note, 20)
 
     def _hear(self, topic, message):
-        self.heard[topic][stamp_of(message)] = message
+        self.heard[topic][stamp_of(message)] = message if self._keep else None
 
     def _note(self, report):
         for status in report.status:
@@ -57,8 +58,7 @@ class Graph:
         self._listener.wait_until(done, seconds, what)
 
     def pause(self, seconds):
-        end = time.monotonic() + seconds
-        self.until(lambda: time.monotonic() > end, seconds=seconds + 30)
+        self._listener.spin_for(seconds)
 
     def wait_for_nodes(self):
         names = [self.node.resolve_topic_name(topic) for topic in self._topics]
@@ -69,12 +69,12 @@ class Graph:
         from roadscene_ros.conversion import message_class
         from roadscene_ros.qos import STATIC
 
-        for topic in self._publishers.keys() - {"mounts"}:
-            self.node.destroy_publisher(self._publishers.pop(topic))
+        for topic in self.publishers.keys() - {"mounts"}:
+            self.node.destroy_publisher(self.publishers.pop(topic))
         for topic, kind in types.items():
-            if topic not in self._publishers:
+            if topic not in self.publishers:
                 chosen = STATIC if topic == "mounts" else qos
-                self._publishers[topic] = self.node.create_publisher(message_class(kind), topic, chosen)
+                self.publishers[topic] = self.node.create_publisher(message_class(kind), topic, chosen)
         self.pause(1.2)
 
     def advertise_frame(self, frame, qos=20):
@@ -88,7 +88,7 @@ class Graph:
 
         for topic, message in messages.items():
             if topic not in without:
-                self._publishers[topic].publish(to_message(*message))
+                self.publishers[topic].publish(to_message(*message))
 
     def answer(self, topic, stamp):
         self.until(lambda: stamp in self.heard[topic], f"{topic} at {stamp}")
@@ -104,11 +104,11 @@ class Graph:
 
 
 @contextmanager
-def nodes_running(topics, settings=None, nodes=None, composed=False, config=None):
+def nodes_running(topics, settings=None, nodes=None, composed=False, config=None, keep=True):
     namespace = f"/graph_{os.getpid()}_{next(_graphs)}"
     config = (config or Config()).updated(settings or {})
     with running(node_specs(config, nodes, namespace, composed=composed)) as supervisor:
-        graph = Graph(namespace, topics, partial(supervisor.check, restart=False))
+        graph = Graph(namespace, topics, partial(supervisor.check, restart=False), keep)
         graph.processes = supervisor.processes
         try:
             graph.wait_for_nodes()

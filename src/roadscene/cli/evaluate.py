@@ -9,7 +9,7 @@ from roadscene.errors import RoadsceneError
 
 
 def evaluate(
-    source: options.Input,
+    inputs: options.Inputs,
     out: options.Out,
     tasks: options.Tasks = None,
     sensors: options.Sensors = None,
@@ -32,24 +32,33 @@ def evaluate(
     beams: Annotated[
         bool, Option("--beams", help="Also score with a half, a quarter and an eighth of the beams.")
     ] = False,
+    scheduler: options.Scheduler = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Score a recording against its truth: metrics.json and report.html."""
+    """Score recordings against their truth: metrics.json and report.html."""
     settings = options.settings(locals())
     from roadscene.evaluation import comparison
     from roadscene.evaluation import evaluate as evaluation
     from roadscene.pipeline import Pipeline
-    from roadscene.recordings import open_recording
+    from roadscene.recordings import find_recordings, open_recording
 
-    recording = open_recording(source, config=settings)
+    sources = [found for path in inputs for found in find_recordings(path)]
     baseline = (comparison.read_metrics(compare), tolerance) if compare else None
-    pipeline = Pipeline(tasks, sensors, config=settings)
-    sweeps = evaluation.plan_sweeps(pipeline, options.listed(fog), options.listed(rain), beams)
+    conditions = options.listed(fog), options.listed(rain), beams
     with progress_bar("Scoring") as report:
-        metrics, changes = evaluation.evaluate(recording, pipeline, out, overwrite, sweeps, baseline, report)
+        if len(sources) > 1 or scheduler:
+            from roadscene.batches.commands import Batch, evaluate_many
+
+            batch, written = Batch(sources, out, settings, tasks, sensors, scheduler, overwrite), comparison.METRICS
+            metrics = evaluate_many(batch, conditions, report)
+            changes = comparison.compare(baseline[0], metrics, tolerance) if baseline else []
+        else:
+            recording, pipeline = open_recording(sources[0], config=settings), Pipeline(tasks, sensors, config=settings)
+            sweeps, written = evaluation.plan_sweeps(pipeline, *conditions), "report.html"
+            metrics, changes, _ = evaluation.evaluate(recording, pipeline, out, overwrite, sweeps, baseline, report)
     for key, value in comparison.headlines(metrics).items():
         print(f"{comparison.HEADLINES[key][0]}: {value}")
-    say(f"Wrote {out / 'report.html'}")
+    say(f"Wrote {out / written}")
     if regressions := [
         f"{change.title} from {change.before} to {change.after}" for change in changes if change.regressed
     ]:

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from roadscene.config import Config
 
 Input = Annotated[Path, Argument(metavar="INPUT", help="A bag, a dataset's folder, or a folder of images or scans.")]
+Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Bags, datasets, or folders of images or scans.")]
+Scheduler = Annotated[str | None, Option(help="A Dask cluster for the recordings. Default: this machine's cores.")]
 Out = Annotated[Path, Option(help="The folder to write.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in --out.")]
 Tasks = Annotated[str | None, Option(help="Any of stereo,segmentation,ssc. Default: all that the input allows.")]

@@ -8,7 +8,7 @@ from roadscene.cli.console import progress_bar, say
 
 
 def run(
-    source: options.Input,
+    inputs: options.Inputs,
     out: Annotated[Path, Option(help="The folder to write, or FILE.mcap for a ROS 2 bag.")],
     tasks: options.Tasks = None,
     sensors: options.Sensors = None,
@@ -22,13 +22,22 @@ def run(
     right_topic: options.RightTopic = None,
     lidar_topic: options.LidarTopic = None,
     depth_topic: options.DepthTopic = None,
+    scheduler: options.Scheduler = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Process a recording offline."""
+    """Process recordings offline. Of several, each gets a folder, and a rerun skips the finished ones."""
     settings = options.settings(locals())
-    from roadscene.recordings import open_recording
+    from roadscene.recordings import find_recordings, open_recording
 
-    recording = open_recording(source, config=settings)
+    sources = [found for path in inputs for found in find_recordings(path)]
+    if len(sources) > 1 or scheduler:
+        from roadscene.batches.commands import Batch, run_many
+
+        with progress_bar("Processing") as report:
+            run_many(Batch(sources, out, settings, tasks, sensors, scheduler, overwrite), report)
+        say(f"Wrote the results of {len(sources)} recordings to {out}")
+        return
+    recording = open_recording(sources[0], config=settings)
     from roadscene.pipeline import Pipeline
     from roadscene.processing import Processing
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from roadscene.config import validated
 from roadscene.errors import BadFrameError, RoadsceneError
@@ -24,6 +25,12 @@ from roadscene.weather import Weather
 
 Sweeps = dict[str, dict[str, Callable[[Frame], Frame]]]
 """By kind and level, how to change a frame."""
+
+
+class Evaluation(NamedTuple):
+    metrics: Scores
+    changes: list[Change]
+    sums: dict[str, Any]
 
 
 def plan_sweeps(pipeline: Pipeline, fog: Sequence[str], rain: Sequence[str], beams: bool) -> Sweeps:
@@ -70,7 +77,7 @@ def evaluate(
     sweeps: Sweeps | None = None,
     baseline: tuple[Scores, float] | None = None,
     report: Callable[[float], None] = lambda _: None,
-) -> tuple[Scores, list[Change]]:
+) -> Evaluation:
     """Write `metrics.json` and `report.html`. `baseline` is an earlier run's scores, and the tolerance in percent."""
     claim_folder(out, overwrite)
     runs, done = 1 + sum(map(len, (sweeps or {}).values())), 0
@@ -88,4 +95,4 @@ def evaluate(
     changes = compare(baseline[0], metrics, baseline[1]) if baseline else []
     write_whole(out / METRICS, json.dumps(metrics, indent=2))
     write_whole(out / "report.html", render_report(metrics, scoring, changes))
-    return metrics, changes
+    return Evaluation(metrics, changes, scoring.sums())

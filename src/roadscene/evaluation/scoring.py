@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,6 +23,12 @@ from roadscene.stereo.holes import extend_background
 
 WORST_KEPT = 3
 _VIEW_SLOPE = 0.8
+_SCORERS: dict[str, Any] = {
+    "stereo": StereoScore,
+    "depth": DepthScore,
+    "segmentation": SegmentationScore,
+    "ssc": CompletionScore,
+}
 
 
 @dataclass(order=True)
@@ -124,20 +130,41 @@ class Scoring:
                 WORST_KEPT, [*self.worst[section], WorstFrame(sign * score, frame.name, score, draw)]
             )
 
-    def scores(self) -> dict[str, Scores]:
-        scorers: dict[str, Any] = {
-            "stereo": self.stereo,
-            "depth": self.depth,
-            "segmentation": self.segmentation,
-            "ssc": self.ssc,
-        }
+    def sums(self) -> dict[str, Any]:
+        """Return all that the scores are computed from, as plain values."""
         return {
-            section: {"frames": len(self.per_frame[section])}
-            | ({"truth": "lidar, which the scored depth did not use"} if section in self._lidar_as_truth else {})
-            | scorer.scores()
-            for section, scorer in scorers.items()
-            if scorer and self.per_frame.get(section)
+            section: {
+                "frames": len(self.per_frame[section]),
+                "against_lidar": section in self._lidar_as_truth,
+                "setup": {name: value for name, value in vars(scorer).items() if not isinstance(value, np.ndarray)},
+                "sums": {name: value.tolist() for name, value in vars(scorer).items() if isinstance(value, np.ndarray)},
+            }
+            for section in _SCORERS
+            if (scorer := getattr(self, section)) and self.per_frame.get(section)
         }
+
+    def scores(self) -> dict[str, Scores]:
+        return pooled_scores([self.sums()])
+
+
+def pooled_scores(runs: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """Score the frames of several runs, given by `Scoring.sums`, as if they were one."""
+    scores = {}
+    for section, kind in _SCORERS.items():
+        if not (parts := [run[section] for run in runs if section in run]):
+            continue
+        if any(part["setup"] != parts[0]["setup"] for part in parts):
+            raise RoadsceneError(
+                f"the recordings' truth for {section} differs in kind, so only their own reports stand"
+            )
+        scorer = kind.__new__(kind)
+        vars(scorer).update(
+            parts[0]["setup"], **{n: np.sum([p["sums"][n] for p in parts], 0) for n in parts[0]["sums"]}
+        )
+        scores[section] = {"frames": sum(part["frames"] for part in parts)} | scorer.scores()
+        if any(part["against_lidar"] for part in parts):
+            scores[section]["truth"] = "lidar, which the scored depth did not use"
+    return scores
 
 
 def on_default_grid(voxels: Voxels) -> Array:

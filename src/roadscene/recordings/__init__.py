@@ -1,6 +1,6 @@
 """Recordings in every supported format, recognised by their content."""
 
-from roadscene.recordings.opening import open_recording, open_recordings
+from roadscene.recordings.opening import find_recordings, open_recording, open_recordings
 from roadscene.recordings.recording import Entry, Recording
 
-__all__ = ["Entry", "Recording", "open_recording", "open_recordings"]
+__all__ = ["Entry", "Recording", "find_recordings", "open_recording", "open_recordings"]
