@@ -51,6 +51,19 @@
       behind: 0.0
       # Metres of grid to each side.
       beside: 25.6
+    map:
+      # Side of the map's voxels in metres.
+      voxel_size: 0.2
+      # Metres. The window reaches this far all round.
+      range: 50.0
+      # Probability that a voxel with returns is occupied.
+      hit: 0.7
+      # The same for a voxel that rays pass through.
+      miss: 0.4
+      # How often a second `map_node` publishes.
+      rate: 1.0
+      # Where `map/save` writes `map`, then `map-2`, and so on.
+      folder: "out"
     vehicle:
       # Metres. What is higher overhead is no obstacle.
       height: 2.0
@@ -64,6 +77,11 @@
       min_range: 1.0
       # An image, black where the left camera sees the vehicle itself.
       camera_mask: ""
+    inputs:
+      # Frames a second that a node takes. 0: all.
+      max_rate: 0.0
+      # Wider images from topics and bags are shrunk to this. 0: never.
+      max_width: 0
     sync:
       # Seconds that a frame waits for a late sensor.
       patience: 0.5
@@ -80,7 +98,9 @@
       right_info: "right/camera_info"
       # Lidar scans.
       points: "points"
-      # The depth that the other nodes read; it may be a camera's own.
+      # The vehicle's motion, where TF does not have it.
+      odometry: "odom"
+      # The depth that the other nodes read. A camera's own replaces stereo.
       depth_image: "depth/image"
       # Calibration of that depth image.
       depth_info: "depth/camera_info"
