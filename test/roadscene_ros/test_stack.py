@@ -1,6 +1,9 @@
 import importlib.util
 import os
 import runpy
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,9 +11,14 @@ import yaml
 
 from roadscene import Config, RoadsceneError
 from roadscene.config import load_config
+from roadscene.geometry import pose
 from roadscene.kernels import usable_cores
-from roadscene.messages import result_topics
+from roadscene.messages import result_topics, sensor_topics
+from roadscene.messages.header import CLOUD, OCCUPANCY, TRANSFORM, header
+from roadscene.messages.poses import encode_transform
 from roadscene_ros.stack import node_specs
+from roadscene_ros.supervisor import running
+from support.graph import PERIOD, START_SECONDS, Graph, stamped
 
 ROOT = Path(__file__).parents[2]
 
@@ -64,25 +72,45 @@ def test_launch_files_declare_their_arguments(name, extra):
     } | extra
 
 
-def test_a_node_that_starts_late_gets_the_static_transforms(ros, frames):
-    static = pytest.importorskip("tf2_msgs.msg").TFMessage
-    from rclpy.node import Node
+@pytest.mark.skipif(not importlib.util.find_spec("launch_ros"), reason="launch_ros is not installed")
+@pytest.mark.parametrize(("name", "composed"), [("perception", "false"), ("carla", "true")])
+def test_a_launch_file_starts_its_nodes_and_restarts_a_killed_one(ros, name, composed):
+    graph = Graph(f"/{name}_{os.getpid()}", {})
+    arguments = [("namespace", graph.namespace), ("nodes", "ssc,map"), ("composed", composed)]
+    script = f"""
+import launch
+source = launch.launch_description_sources.PythonLaunchDescriptionSource({str(ROOT / f"launch/{name}.launch.py")!r})
+service = launch.LaunchService()
+service.include_launch_description(launch.actions.IncludeLaunchDescription(source, launch_arguments={arguments}))
+service.run()"""
+    launched = subprocess.Popen([sys.executable, "-c", script], cwd="/", start_new_session=True)
+    try:
+        graph.until(lambda: len(graph.reports) == 2, "the nodes", START_SECONDS)
+        assert ("/carla/hero/lidar" if name == "carla" else "points") in graph.reports["ssc_node"]
+        subprocess.run(["pkill", "-KILL", "-P", str(launched.pid)], check=True)
+        graph.pause(0.5)
+        graph.reports.clear()
+        graph.until(lambda: len(graph.reports) == 2, "the restart", START_SECONDS)
+    finally:
+        graph.node.destroy_node()
+        os.killpg(launched.pid, signal.SIGINT)
+        launched.wait(30)
 
-    from roadscene.messages import sensor_topics
-    from roadscene.messages.header import CLOUD, TF
-    from roadscene_ros.conversion import message_class, to_message
-    from roadscene_ros.listener import Listener
-    from roadscene_ros.qos import LATCHED
-    from roadscene_ros.supervisor import running
 
-    node = Node("test", namespace=f"/tf_{os.getpid()}")
-    mounts = {"transforms": sensor_topics.mount_transforms(frames[0], Config())}
-    node.create_publisher(static, "/tf_static", LATCHED).publish(to_message(TF, mounts))
-    *_, (topic, kind, scan) = sensor_topics.sensor_messages(frames[0], Config())
-    publisher = node.create_publisher(message_class(kind), topic, 1)
-    node.create_timer(0.5, lambda: publisher.publish(to_message(kind, scan)))
-    with running(node_specs(Config(), "ssc", node.get_namespace())):
-        listener = Listener(node, {"voxels": CLOUD})
-        frames_used = [listener.answers(lambda: None, 300)["voxels"].header.frame_id for _ in range(3)]
-    node.destroy_node()
-    assert frames_used[-1] == "base_link"
+def test_a_node_that_starts_late_gets_static_transforms_and_follows_tf(ros, frames):
+    tf2_ros = pytest.importorskip("tf2_ros")
+    from roadscene_ros.conversion import to_message
+
+    graph, frame = Graph(f"/tf_{os.getpid()}", {"voxels": CLOUD, "occupancy": OCCUPANCY}), frames[0]
+    static, moving = tf2_ros.StaticTransformBroadcaster(graph.node), tf2_ros.TransformBroadcaster(graph.node)
+    static.sendTransform([to_message(TRANSFORM, mount) for mount in sensor_topics.mount_transforms(frame, Config())])
+    with running(node_specs(Config(), "ssc", graph.namespace)):
+        graph.wait_for_nodes()
+        graph.advertise({"points": CLOUD})
+        moved = encode_transform(pose((500, 0, 0)), header(PERIOD, "odom"), "base_link")
+        moving.sendTransform(to_message(TRANSFORM, moved))
+        graph.publish({"points": stamped(frame, PERIOD)["points"]})
+        voxels, grid = graph.answer("voxels", PERIOD), graph.answer("occupancy", PERIOD)
+    graph.node.destroy_node()
+    assert (voxels.header.frame_id, grid.header.frame_id) == ("base_link", "odom")
+    assert grid.info.origin.position.x == pytest.approx(500, abs=1)
