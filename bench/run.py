@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 from mapping import map_quality, mapping
 from nodes import nodes
+from robustness import robustness
 from timing import DATA, drive_frames, row, seconds, side_by_side, simulated_frame, timed_row, yardstick
 
 from roadscene import Config, Frame, Pipeline, open_recording
@@ -159,7 +160,7 @@ def files():
 
 SECTIONS = {
     section.__name__: section
-    for section in (stereo, sizes, segmentation, completion, mapping, map_quality, simulation, files, nodes)
+    for section in (stereo, sizes, segmentation, completion, robustness, mapping, map_quality, simulation, files, nodes)
 }
 
 if __name__ == "__main__":

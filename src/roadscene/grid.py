@@ -51,6 +51,8 @@ class Voxels:
     grid: Grid
     base_from_model: Array
     """The pose, on the vehicle, of the frame that `grid` is given in."""
+    has_lidar: bool = False
+    """Whether a lidar was among the sensors. Files do not keep it."""
 
 
 @kernel

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import onnxruntime
+from llvmlite.binding import get_host_cpu_features
 
 from roadscene.arrays import Array
 from roadscene.errors import RoadsceneError
@@ -24,8 +25,9 @@ class OnnxNetwork:
         options.log_severity_level = 4  # Its errors reach the user once, as exceptions
         # Idle threads that spin would take the cores from the next task.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        # Without VNNI, x86 would otherwise let 8-bit products saturate.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        # Without VNNI, x86 lets 8-bit products saturate unless it is told to take a slower path.
+        has_vnni = any(get_host_cpu_features().get(name) for name in ("avx512vnni", "avxvnni"))
+        options.add_session_config_entry("session.x64quantprecision", "0" if has_vnni else "1")
         self._path = path
         try:
             self._session = onnxruntime.InferenceSession(str(path), options, [_CUDA if device == "cuda" else _CPU])

@@ -84,7 +84,7 @@ class SceneCompleter:
         else:
             seen = np.zeros(len(occupied), np.uint8), np.zeros(len(occupied), np.uint8)
         prediction.classify(occupied, seen, _SUPPORT_WITHOUT_LIDAR if points is None else _SUPPORT, labels)
-        return Voxels(labels, confidence, measured, self.grid, base_from_model)
+        return Voxels(labels, confidence, measured, self.grid, base_from_model, has_lidar=points is not None)
 
 
 def _some_points(depth: Depth, camera: Camera) -> Array:

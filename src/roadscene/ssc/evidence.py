@@ -65,9 +65,10 @@ def gather_evidence(
     jobs = [partial(from_lidar, *lidar)] if lidar else []
     jobs += [partial(from_camera, *camera)] if camera else []
     # Free space is the lidar's to measure where there is one.
-    ends, matrix, marked = workers.map(lambda job: job(), jobs)[0]
-    if camera and np.count_nonzero(hits) >= _ENOUGH_HITS:
+    (ends, matrix, marked), *others = workers.map(lambda job: job(), jobs)
+    if others and np.count_nonzero(hits) >= _ENOUGH_HITS:
         cover[:] = 0
+        _leave_to_lidar(others[0][0], hits, surfaces)
     workers.over_rows(rays.trace, len(ends), ends, rays.origin_of(matrix), marked, crossed)
     return Evidence(hits, crossed, surfaces, cover)
 
@@ -110,6 +111,17 @@ def _mark_depth(
                     ends[count, 0], ends[count, 1], ends[count, 2] = x, y, z
                     count += 1
     return ends[:count]
+
+
+@kernel
+def _leave_to_lidar(ends: Array, hits: Array, surfaces: Array) -> None:
+    """Within its own error of a return, a camera's surface is that same one, placed worse."""
+    for end in ends:
+        x, y, z = int(end[0]), int(end[1]), int(end[2])
+        for i in range(max(x - 2, 0), min(x + 3, hits.shape[0])):
+            for j in range(max(y - 2, 0), min(y + 3, hits.shape[1])):
+                if hits[i, j, max(z - 1, 0)] | hits[i, j, z] | hits[i, j, min(z + 1, LAYERS - 1)]:
+                    surfaces[x, y, z] = 0
 
 
 @kernel

@@ -26,8 +26,10 @@ def base_from_model(base_from_sensor: Array, points: Array | None) -> Array:
     if points is None:
         return stated
     plane = fit_ground(transform_points(pose((-x, -y, 0)) @ base_from_sensor, points), height)
-    if plane is None or (abs(plane[2]) < _TRUSTED_METRES and np.hypot(*plane[:2]) < _TRUSTED_SLOPE):
+    if plane is None:
         return stated
+    if np.hypot(*plane[:2]) < _TRUSTED_SLOPE:
+        return stated if abs(plane[2]) < _TRUSTED_METRES else pose((x, y, KITTI_LIDAR_HEIGHT + plane[2]))
     forward, up = np.array([1, 0, plane[0]]), np.array([-plane[0], -plane[1], 1])
     axes = np.array([forward, np.cross(up, forward), up])
     axes /= np.linalg.norm(axes, axis=1, keepdims=True)

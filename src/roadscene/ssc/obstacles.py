@@ -51,12 +51,16 @@ def find_obstacles(voxels: Voxels, vehicle_height: float) -> Obstacles:
 
 
 def _believable(indices: Array, voxels: Voxels) -> Array:
-    """Keep what was measured, what probably belongs to it, and what is nearly certain. Other cells stay unknown."""
+    """Keep what was measured, and what probably belongs to it. Other cells stay unknown.
+
+    Stereo sees farther than it measures, so there what is nearly certain counts too. A lidar would have hit it.
+    """
     at = tuple(indices.T)
     measured, beside = voxels.measured[at] == _OCCUPIED, np.zeros(voxels.labels.shape[:2], np.uint8)
     beside[at[0][measured], at[1][measured]] = 1
     near = cv2.dilate(beside, np.ones((2 * _NEAR_CELLS + 1,) * 2, np.uint8))[at[:2]]
-    believable: Array = indices[measured | (voxels.confidence[at] >= np.where(near, _PROBABLE, _NEARLY_CERTAIN))]
+    needed = np.where(near, _PROBABLE, np.inf if voxels.has_lidar else _NEARLY_CERTAIN)
+    believable: Array = indices[measured | (voxels.confidence[at] >= needed)]
     return believable
 
 

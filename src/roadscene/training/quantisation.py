@@ -33,6 +33,7 @@ def quantised(model: onnx.ModelProto, examples: Sequence[Array]) -> bytes:
             op_types_to_quantize=["Conv", "Add", "Resize", "Relu"],
             nodes_to_exclude=[node.name for node in model.graph.node if outputs & set(node.output)],
             per_channel=True,
+            extra_options={"CalibMovingAverage": True},
             activation_type=QuantType.QUInt8,
             weight_type=QuantType.QInt8,
         )

@@ -35,5 +35,5 @@ def test_segmentation(data):
 def test_completion(data):
     lidar, stereo = (scores(data / "kitti-completion", ["ssc"], [sensor])["ssc"] for sensor in ("lidar", "stereo"))
     assert lidar["iou"] >= 60 and lidar["upper_iou"] >= 34
-    assert stereo["iou"] >= 36 and stereo["upper_iou"] >= 14
-    assert scores(data / "semantic-kitti", ["ssc"], ["lidar"])["ssc"]["miou"] >= 27
+    assert stereo["iou"] >= 36 and stereo["upper_iou"] >= 16
+    assert scores(data / "semantic-kitti", ["ssc"], ["lidar"])["ssc"]["miou"] >= 29.5

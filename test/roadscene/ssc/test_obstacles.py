@@ -31,13 +31,11 @@ def test_a_child_eight_metres_ahead_is_an_obstacle_and_an_empty_lane_is_not(pipe
     assert not len(look(pipeline, sensor, seed=seed)[2])
 
 
-@pytest.mark.parametrize("slope", [0.1, -0.01])
+@pytest.mark.parametrize("slope", [0.15, 0.1, 0.05, -0.01])
 def test_a_slope_is_no_obstacle_and_a_box_on_it_is(pipeline, slope):
-    """Farther out, the lidar's rings on a slope lie too far apart to tell from things."""
-    assert not (look(pipeline, "lidar", slope=slope)[2][:, 0] < 28).any()
+    assert not len(look(pipeline, "lidar", slope=slope)[2])
     in_lane = look(pipeline, "lidar", mesh.box(CONCRETE, (18, 19), (-0.5, 0.5), (0, 0.8)), slope=slope)[2]
-    in_lane = in_lane[in_lane[:, 0] < 28]
-    assert len(in_lane) and (np.abs(in_lane[:, 0] - 18.5) < 2).all()
+    assert len(in_lane) and (np.abs(in_lane[:, 0] - 18.5) < 2.6).all()
 
 
 def test_a_road_that_sinks_below_the_grid_leaves_no_floor_of_cars(pipeline):
