@@ -13,7 +13,7 @@ from roadscene.messages.header import CLOUD
 from roadscene.messages.result_maps import ResultMaps, decode_completion
 from roadscene.messages.result_topics import MAP_TOPICS, Outputs, map_outputs
 from roadscene.outputs.map_folder import write_map_folder
-from roadscene.warm_up import warm_up_mapping
+from roadscene.warm_up import warm_up_map
 from roadscene_ros.inputs import Needs, range_needs
 from roadscene_ros.node import PerceptionNode, run_nodes
 from roadscene_ros.outlets import LocalTopics
@@ -36,7 +36,8 @@ class MapNode(PerceptionNode[ResultMaps]):
         return range_needs(config.topics, voxels=(CLOUD, "voxels"))
 
     def load(self, config: Config) -> ResultMaps:
-        warm_up_mapping(config)
+        for build in map_outputs(lambda: warm_up_map(config), 0, config).values():
+            build()
         return ResultMaps(config)
 
     def process(self, task: ResultMaps, moment: Moment, notes: list[str]) -> Outputs:

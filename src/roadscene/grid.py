@@ -54,6 +54,19 @@ class Voxels:
     has_lidar: bool = False
     """Whether a lidar was among the sensors. Files do not keep it."""
 
+    def at(self, indices: Array) -> Array:
+        """Return the label, the confidence and what was measured of [n, 3] voxels, as three rows."""
+        return _gather(indices, (self.labels, self.confidence, self.measured))
+
+
+@kernel
+def _gather(indices: Array, grids: tuple[Array, ...]) -> Array:
+    values: Array = np.empty((len(grids), len(indices)), np.uint8)
+    for part, grid in enumerate(grids):
+        for row in range(len(indices)):
+            values[part, row] = grid[np.uintp(indices[row, 0]), np.uintp(indices[row, 1]), np.uintp(indices[row, 2])]
+    return values
+
 
 @kernel
 def occupied_indices(labels: Array) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 
 from roadscene.config import Config
 from roadscene.frame import Frame
-from roadscene.mapping import Completion, Mapper, Observation, floor_plan
+from roadscene.mapping import Completion, Mapper, Observation, VoxelMap
 from roadscene.maps import Depth, Segmentation, Source
 from roadscene.rig import ASSUMED_BASE_FROM_LEFT, ASSUMED_BASE_FROM_LIDAR, Camera, Rig
 
@@ -27,12 +27,12 @@ def warm_up_maps() -> tuple[Depth, Segmentation]:
     return depth, Segmentation(ones, ones)
 
 
-def warm_up_mapping(config: Config) -> None:
+def warm_up_map(config: Config) -> VoxelMap:
     frame, mapper = warm_up_frame(), Mapper(config.map)
     ones = np.ones(1, np.uint8)
     completion = Completion(np.ones((1, 3), np.float32), ones, ones, np.eye(4))
     mapper.add(Observation.of_frame(frame, None, completion, config), np.eye(4), [])
-    floor_plan(mapper.window.snapshot(), config.vehicle.height)
+    return mapper.window.snapshot()
 
 
 def unmasked(config: Config) -> Config:

@@ -1,13 +1,15 @@
 """A completed semantic voxel grid from a lidar, depth and labels, whichever exist."""
 
+import numpy as np
+
 from roadscene.assembler import Moment
 from roadscene.config import Config
+from roadscene.messages.frame_builder import Placement
 from roadscene.messages.header import IMAGE
 from roadscene.messages.result_maps import ResultMaps
 from roadscene.messages.result_topics import SSC_TOPICS, Outputs, ssc_outputs
 from roadscene.scans import usable_points
 from roadscene.ssc import SceneCompleter
-from roadscene.ssc.obstacles import find_obstacles
 from roadscene.warm_up import warm_up_frame, warm_up_maps
 from roadscene_ros.inputs import Needs, range_needs
 from roadscene_ros.node import PerceptionNode, run_nodes
@@ -27,7 +29,8 @@ class SscNode(PerceptionNode[Task]):
         frame, completer = warm_up_frame(), SceneCompleter(config)
         assert frame.scan is not None
         voxels = completer(frame.rig, usable_points(frame.scan, frame.rig, config.vehicle), *warm_up_maps(), [])
-        find_obstacles(voxels, config.vehicle.height)
+        for build in ssc_outputs(voxels, 0, Placement(config.base_frame, np.eye(4)), np.eye(4), config).values():
+            build()
         return ResultMaps(config), completer
 
     def process(self, task: Task, moment: Moment, notes: list[str]) -> Outputs:

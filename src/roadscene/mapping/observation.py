@@ -28,9 +28,7 @@ class Completion:
 
     @classmethod
     def of_voxels(cls, voxels: Voxels) -> "Completion":
-        indices = occupied_indices(voxels.labels)
-        flat = np.ravel_multi_index(tuple(indices.T), voxels.grid.shape)
-        labels, confidence = voxels.labels.ravel()[flat], voxels.confidence.ravel()[flat]
+        labels, confidence, _ = voxels.at(indices := occupied_indices(voxels.labels))
         return cls(voxels.grid.centres(indices), labels, confidence, voxels.base_from_model)
 
 

@@ -12,9 +12,10 @@ from roadscene.classes import VOXEL_COLORS
 from roadscene.colors import color_labels
 from roadscene.config import Config
 from roadscene.frame import Frame
-from roadscene.geometry import pose, transform_points
+from roadscene.geometry import apply, pose
 from roadscene.grid import Measured, Voxels, occupied_indices
 from roadscene.images import to_rgb
+from roadscene.kernels import kernel
 from roadscene.mapping import VoxelMap, floor_plan
 from roadscene.maps import Depth, Segmentation
 from roadscene.messages.camera_info import encode_camera_info
@@ -103,8 +104,8 @@ def map_outputs(take: Callable[[], VoxelMap], stamp: int, config: Config) -> Out
 
     def voxels() -> Fields:
         found = voxel_map()
-        confidence = (255.4 * found.probabilities).astype(np.uint8)
-        return _cloud(found.centres.astype(np.float32), found.labels, confidence, found.measured, head)
+        values = found.labels.copy(), (255.4 * found.probabilities).astype(np.uint8), found.measured
+        return _cloud(found.cells["index"].copy(), np.eye(3, 4) * found.voxel_size, values, head)
 
     return {"map/occupancy": occupancy, "map/voxels": voxels}
 
@@ -139,18 +140,28 @@ def _colored_points(metres: Array, image: Array, camera: Camera, head: Fields) -
 
 
 def _voxel_cloud(voxels: Voxels, indices: Array, frame_from_model: Array, head: Fields) -> Fields:
-    flat = np.ravel_multi_index(tuple(indices.T), voxels.grid.shape)
-    labels, confidence, measured = (part.ravel()[flat] for part in (voxels.labels, voxels.confidence, voxels.measured))
-    centres = transform_points(frame_from_model, voxels.grid.centres(indices))
-    return _cloud(centres, labels, confidence, measured == Measured.OCCUPIED, head)
+    grid, values = voxels.grid, voxels.at(indices)
+    frame_from_index = (frame_from_model @ pose(grid.origin))[:3] * ([grid.voxel_size] * 3 + [1])
+    return _cloud(indices, frame_from_index, (values[0], values[1], values[2] == Measured.OCCUPIED), head)
 
 
-def _cloud(centres: Array, labels: Array, confidence: Array, measured: Array, head: Fields) -> Fields:
-    cloud = np.zeros(len(centres), _VOXEL)
-    cloud["x"], cloud["y"], cloud["z"] = centres.T
-    cloud["rgb"], cloud["label"] = _PACKED_VOXEL_COLORS[labels], labels
-    cloud["confidence"], cloud["measured"] = confidence, measured
+def _cloud(indices: Array, frame_from_index: Array, values: tuple[Array, Array, Array], head: Fields) -> Fields:
+    cloud = np.zeros(len(indices), _VOXEL)
+    _fill_cloud(cloud, indices, frame_from_index, *values, _PACKED_VOXEL_COLORS)
     return encode_cloud(cloud, head)
+
+
+@kernel
+def _fill_cloud(
+    cloud: Array, indices: Array, matrix: Array, labels: Array, confidence: Array, measured: Array, colors: Array
+) -> None:
+    for row in range(len(cloud)):
+        point = cloud[row]
+        point["x"], point["y"], point["z"] = apply(
+            matrix, indices[row, 0] + 0.5, indices[row, 1] + 0.5, indices[row, 2] + 0.5
+        )
+        point["rgb"], point["label"] = colors[labels[row]], labels[row]
+        point["confidence"], point["measured"] = confidence[row], measured[row]
 
 
 def _aligned(occupancy: Array, odom_from_corner: Array, size: float) -> tuple[Array, Array]:

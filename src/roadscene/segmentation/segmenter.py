@@ -12,7 +12,7 @@ from roadscene.config import Config
 from roadscene.errors import BadFrameError, RoadsceneError, require_extra
 from roadscene.images import resize, to_rgb
 from roadscene.maps import Segmentation
-from roadscene.models.card import ONNX, SHIPPED, Card, read_card, task_folder
+from roadscene.models.card import CARD, ONNX, SHIPPED, Card, read_card, task_folder
 from roadscene.models.runtime import Network, OnnxNetwork
 from roadscene.segmentation import inputs
 from roadscene.segmentation.class_names import label_ids
@@ -23,7 +23,7 @@ from roadscene.vehicle_mask import VehicleMask
 def model_folder(name: str) -> Path:
     """Return the folder that a path or a shipped model's name stands for."""
     shipped = SHIPPED / f"segmentation-{name}"
-    if name.isalpha() and shipped.is_dir() and not Path(name).exists():
+    if name.isalpha() and shipped.is_dir() and not any(Path(name).glob(f"**/{CARD}")):
         return shipped
     return task_folder(Path(name), "segmentation")
 

@@ -137,3 +137,8 @@ def test_a_models_own_code_is_never_run(hub_model):
     with pytest.raises(RoadsceneError):
         Pipeline(segmentation_model=hub_model)
     assert not (hub_model / "ran").exists()
+
+
+def test_the_depth_model_labels_a_black_image(frames):
+    segmenter, truth = Segmenter(Config().updated({"segmentation.model": "depth"})), frames[0].truth
+    assert (segmenter(np.zeros_like(frames[0].left), truth.depth()).labels == truth.labels()).mean() > 0.6
