@@ -16,7 +16,7 @@ def warm_up_frame() -> Frame:
     """A textured wall, 10 m ahead."""
     random = np.random.default_rng(0)
     wall = random.integers(0, 256, (_CAMERA.height, _CAMERA.width + _DISPARITY, 3), np.uint8)
-    scan = random.uniform((_DISTANCE, -5, -1.7), (_DISTANCE, 5, 1), (2000, 3)).astype(np.float32)
+    scan = random.uniform((_DISTANCE, -8, -1.7), (_DISTANCE, 8, 2), (4000, 3)).astype(np.float32)
     rig = Rig(_CAMERA, _CAMERA, _BASELINE, ASSUMED_BASE_FROM_LEFT, ASSUMED_BASE_FROM_LIDAR)
     return Frame("", rig, wall[:, :-_DISPARITY].copy(), wall[:, _DISPARITY:].copy(), scan)
 

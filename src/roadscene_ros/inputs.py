@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
@@ -16,6 +17,7 @@ from roadscene.config import Config, Topics
 from roadscene.frame import NANOSECONDS
 from roadscene.messages.assembling import MessageAssembler
 from roadscene.messages.camera_info import decode_camera_info
+from roadscene.messages.deskewing import moved_to
 from roadscene.messages.frame_builder import FrameBuilder
 from roadscene.messages.header import CAMERA_INFO, CLOUD, IMAGE, ODOMETRY, TF, TRANSFORM
 from roadscene.messages.poses import feed_buffer
@@ -114,6 +116,7 @@ class Inputs:
             self._awaits_calibration = False
 
     def _follow_transforms(self, config: Config, local: LocalTopics) -> list[Subscription]:
+        moved_to(0, np.ones((1, 4), np.float32), 0, np.zeros(1, np.float32), lambda _: np.eye(4))  # Compiles it
         moving, static = (partial(feed_buffer, self.builder.transforms, static=kind) for kind in (False, True))
         self._node.create_subscription(message_class(TRANSFORM), MOUNTS_TOPIC, static, STATIC)
         if message_class(TF):

@@ -56,7 +56,7 @@ class PerceptionNode(Node, Generic[Task]):  # type: ignore[misc]
         self.task, self.diagnostics = self.load(self.config), Diagnostics(self)
         self._outlets = {topic: Outlet(self, topic, kind, local) for topic, kind in self.outputs.items()}
         self._waiting: Moment | None = None
-        self._grids: dict[str, Fields] = {}
+        self._grids: dict[str, tuple[float, Fields]] = {}
         self._wake, self._stopping, self._cap = threading.Condition(), False, RateCap()
         self._inputs = Inputs(self, self.needs(self.config), self.config, local, self._offer, self.diagnostics.note)
         self.builder = self._inputs.builder
@@ -80,39 +80,39 @@ class PerceptionNode(Node, Generic[Task]):  # type: ignore[misc]
                 self._wake.notify()
 
     def _work(self) -> None:
-        answered = time.monotonic()
         while not self._stopping:
             with self._wake:
                 self._wake.wait_for(lambda: self._waiting or self._stopping, STALE_SECONDS / 4)
                 moment, self._waiting = self._waiting, None
             try:
-                if moment and self._answer(moment):
-                    answered = time.monotonic()
+                self._expire_grids()
+                if moment:
+                    self._answer(moment)
             except Exception as error:  # Whatever one message provokes, the next may be sound
                 if rclpy.ok():
                     self.diagnostics.counts["rejected"] += 1
                     reason = error if isinstance(error, RoadsceneError) else repr(error)
                     self.diagnostics.note(f"A frame was rejected: {reason}", is_error=True)
-            # A latched grid would otherwise tell a planner for ever that the road is clear.
-            while self._grids and time.monotonic() - answered > STALE_SECONDS and rclpy.ok():
-                topic, grid = self._grids.popitem()
-                self._outlets[topic].publish(all_unknown(grid))
 
-    def _answer(self, moment: Moment) -> bool:
+    def _expire_grids(self) -> None:
+        """A latched grid would otherwise tell a planner for ever that the road is clear."""
+        for topic in [topic for topic, (sent, _) in self._grids.items() if time.monotonic() - sent > STALE_SECONDS]:
+            self._outlets[topic].publish(all_unknown(self._grids.pop(topic)[1]))
+
+    def _answer(self, moment: Moment) -> None:
         wanted = [topic for topic, outlet in self._outlets.items() if outlet.is_wanted]
         if not (wanted or self.remembers):
-            return False
+            return
         self._inputs.await_calibration(moment)
         notes: list[str] = []
         outputs = self.process(self.task, moment, notes)
         for topic in filter(outputs.__contains__, wanted):
             self._outlets[topic].publish(fields := outputs[topic]())
             if topic in LATCHED_TOPICS and not self.remembers:
-                self._grids[topic] = fields
+                self._grids[topic] = time.monotonic(), fields
         self.diagnostics.processed((time.monotonic_ns() - moment.arrival) / NANOSECONDS)
         for note in notes:
             self.diagnostics.note(note)
-        return True
 
     def stop(self) -> None:
         with self._wake:

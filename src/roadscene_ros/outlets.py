@@ -16,7 +16,8 @@ LocalTopics = dict[str, list[Callable[[Any], None]]]
 
 class Outlet:
     def __init__(self, node: Node, topic: str, message_type: str, local: LocalTopics) -> None:
-        qos = LATCHED if topic in LATCHED_TOPICS else RELIABLE
+        self._is_latched = topic in LATCHED_TOPICS
+        qos = LATCHED if self._is_latched else RELIABLE
         self._type, self._publisher = message_type, node.create_publisher(message_class(message_type), topic, qos)
         self._listeners = local.setdefault(self._publisher.topic_name, [])
 
@@ -27,5 +28,5 @@ class Outlet:
     def publish(self, fields: Fields) -> None:
         for listener in self._listeners:
             listener(as_message(fields))
-        if self._publisher.get_subscription_count():
+        if self._is_latched or self._publisher.get_subscription_count():
             self._publisher.publish(to_message(self._type, fields))
