@@ -14,7 +14,7 @@ from roadscene.training.losses import segmentation_losses
 from roadscene.training.segmentation import normalised
 from roadscene.training.segmentation_crops import Crops
 
-_EXPANSION = 0.03
+_EXPANSION = 0.1
 _THRESHOLD_PACE = 8.0  # Adam moves every parameter alike, and this one must cross its range in a few hundred steps
 _FIRST_THRESHOLD = 0.8
 _CROSS_MODAL_WEIGHT = 0.5

@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
+from itertools import product
 
 import cv2
 import numpy as np
@@ -29,7 +31,7 @@ class Teacher:
         self.card = read_card(folder, "segmentation")
         if self.card.inputs != ("rgb",):
             raise RoadsceneError(f"the teacher {name} takes depth; a teacher must work from images alone")
-        self._network, self._device = build_network(self.card, folder).to(device).eval(), device
+        self._networks, self._device = [build_network(self.card, folder).to(device).eval()], device
         ids, self.class_names = label_ids(self.card.classes)
         self._labels = lookup_table(dict(enumerate(ids)), IGNORE)
         self._scales: Sequence[float] = (
@@ -42,9 +44,9 @@ class Teacher:
         """Label an RGB image together with its mirror image, at three sizes where that is cheap."""
         views = []
         with self._busy, mixed_precision(self._device):
-            for scale in self._scales:
+            for network, scale in product(self._networks, self._scales):
                 batch = self._batch(image, scale)
-                logits = self._network(torch.cat([batch, batch.flip(3)])).float()
+                logits = network(torch.cat([batch, batch.flip(3)])).float()
                 plain, mirrored = torch.nn.functional.interpolate(logits, image.shape[:2], mode="bilinear").softmax(1)
                 views.append((plain + mirrored.flip(2)) / 2)
             probability, winners = (part.cpu().numpy() for part in torch.stack(views).mean(0).max(0))
@@ -52,8 +54,9 @@ class Teacher:
 
     @torch.no_grad()
     def acclimatise(self, images: Iterable[Array]) -> None:
-        """Take the batch normalisation's statistics from these images."""
-        torch.optim.swa_utils.update_bn((self._batch(image, 1.0) for image in images), self._network)
+        """Add a second opinion: the same network with these images' batch statistics. It errs elsewhere."""
+        self._networks.append(deepcopy(self._networks[0]))
+        torch.optim.swa_utils.update_bn((self._batch(image, 1.0) for image in images), self._networks[-1])
 
     def _batch(self, image: Array, scale: float) -> Tensor:
         resized = resize(image, inputs.working_size(self.card, image.shape[1], image.shape[0], scale))
