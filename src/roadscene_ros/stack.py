@@ -19,8 +19,13 @@ _EXECUTABLES = {
 RESPAWN_SECONDS = 1.0
 BAD_SETTINGS = 2
 """The exit status of a node that would only fail again."""
-ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
-"""The nodes' matrices are small, and BLAS's idle threads would spin."""
+ENVIRONMENT = {
+    # The nodes' matrices are small, and BLAS's idle threads would spin.
+    "OPENBLAS_NUM_THREADS": "1",
+    # glibc would give each frame's arrays back to the kernel, and fault them in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+}
 
 
 @dataclass(frozen=True)
