@@ -33,12 +33,13 @@ class FilteredAssembler(Assembler):
         if not self._filters or stamp < self._newest.get(name, stamp) - REORDERING:
             self._start_afresh()
         self._newest[name] = stamp
-        moments = super().add(name, stamp, arrival, message) if name == "left" else []
         self._filters[name].signalMessage(message)
+        # The right image goes first, or a left one would not wait for a camera that has just come back.
+        moments = []
         while self._pairs:
             left, right = self._pairs.pop(0)
             moments += super().add("right", stamp_of(left), arrival, right)
-        return moments
+        return moments + (super().add(name, stamp, arrival, message) if name == "left" else [])
 
     def _start_afresh(self) -> None:
         import message_filters

@@ -192,7 +192,7 @@ def test_the_doctor_explains_a_live_graph(graph, frames, tmp_path):
     assert "The motion of base_link in odom is known" in printed
     types = {topic: kind for topic, (kind, _) in stamped(frames[0], 0).items() if topic != POINTS}
     graph.advertise(types | {"velodyne_points": CLOUD}, qos_profile_sensor_data)
-    deaf = graph.node.create_subscription(message_class(IMAGE), LEFT, print, 1)
+    deaf = graph.node.create_subscription(message_class(IMAGE), LEFT, lambda _: None, 1)
     printed = examined(1, without=[POINTS, RIGHT, RIGHT_INFO])
     graph.node.destroy_subscription(deaf)
     assert "right/image_rect has a publisher, but no message came" in printed

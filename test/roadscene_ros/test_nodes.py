@@ -138,12 +138,12 @@ def test_a_bare_node_follows_a_best_effort_publisher_and_stops_cleanly(ros, fram
         graph.node.create_timer(
             0.2,
             lambda: [
-                publisher.publish(to_message(*rest))
-                for _, *rest in sensor_topics.sensor_messages(fresh(lidar_alone), Config())
+                publisher.publish(to_message(kind, fields | {"header": fields["header"] | {"frame_id": "unplaced"}}))
+                for _, kind, fields in sensor_topics.sensor_messages(fresh(lidar_alone), Config())
             ],
         )
         voxels = graph.listener.answers(lambda: None, START_SECONDS)["voxels"]
-        assert voxels.header.frame_id == "lidar" and voxels.width > 10_000
+        assert voxels.header.frame_id == "unplaced" and voxels.width > 10_000
     finally:
         graph.node.destroy_node()
         process.send_signal(signal.SIGINT)

@@ -42,8 +42,8 @@ def map_drive(processing: Processing, out: Path, overwrite: bool) -> list[int]:
 
 def _windows(processing: Processing) -> Iterator[Window]:
     recording, config = processing.recording, processing.pipeline.config
-    mapper, odometry = Mapper(config.map, keeps=True), None if _has_poses(processing) else LidarOdometry()
-    previous = None
+    mapper, has_poses = Mapper(config.map, keeps=True), _has_poses(processing)
+    odometry, previous = None, 0
     for frame, result in processing:
         completion, notes = Completion.of_voxels(result.voxels) if result.voxels else None, list[str]()
         try:
@@ -52,9 +52,9 @@ def _windows(processing: Processing) -> Iterator[Window]:
             recording.skip(frame.name, str(error))
             continue
         odom_from_base = frame.odom_from_base
-        if odometry:
+        if not has_poses:
             notes.append("The recording has no poses, so KISS-ICP estimates them.")
-            if previous is not None and observation.stamp < previous:
+            if odometry is None or observation.stamp < previous:
                 odometry = LidarOdometry()
             odom_from_base, previous = (
                 odometry.base_pose(observation.points, observation.base_from_sensor),
