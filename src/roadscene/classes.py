@@ -60,7 +60,9 @@ _VOXEL = {
 
 IMAGE_CLASSES = tuple(_IMAGE)
 VOXEL_CLASSES = tuple(_VOXEL)
-IS_GROUND = np.isin(VOXEL_CLASSES, ("road", "parking", "sidewalk", "other-ground", "terrain"))
+_GROUND = "road", "parking", "sidewalk", "other-ground", "terrain"
+IS_GROUND = np.isin(np.arange(256), [VOXEL_CLASSES.index(name) for name in _GROUND])
+"""By any `uint8` label, UNCLASSIFIED and IGNORE included."""
 
 
 def lookup_table(entries: Mapping[int, int], default: int, size: int = 256) -> Array:

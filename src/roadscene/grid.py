@@ -6,6 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from roadscene.arrays import Array
+from roadscene.geometry import pose
 from roadscene.kernels import kernel
 
 VOXEL_SIZE = 0.2
@@ -27,6 +28,11 @@ class Grid:
         matrix[:, 3] -= self.origin
         # Rounding hides the last digits, in which a transform differs after a trip through a quaternion.
         return np.round(matrix / self.voxel_size, 9).astype(np.float32)
+
+    def metres_from_index(self, target_from_model: Array) -> Array:
+        """Return the 3 x 4 matrix that takes a position in voxels to the target frame."""
+        matrix: Array = (target_from_model @ pose(self.origin))[:3] * ([self.voxel_size] * 3 + [1])
+        return matrix
 
     def centres(self, indices: Array) -> Array:
         """Return [n, 3] `float32` metres for [n, 3] indices."""

@@ -33,8 +33,11 @@ class Supervisor:
             self._commands[spec.executable] = [sys.executable, "-m", spec.executable, *spec.arguments, *arguments]
 
     def start(self) -> None:
-        for name, command in self._commands.items():
-            self.processes[name] = subprocess.Popen(command, env=ENVIRONMENT | os.environ)
+        for name in self._commands:
+            self._start(name)
+
+    def _start(self, name: str) -> None:
+        self.processes[name] = subprocess.Popen(self._commands[name], env=ENVIRONMENT | os.environ)
 
     def check(self, restart: bool) -> None:
         """Restart the nodes that have died, or raise an error for the first."""
@@ -45,7 +48,7 @@ class Supervisor:
                 raise RoadsceneError(f"{name} stopped with status {status}; its own message is above")
             log.warning("%s stopped with status %d, and is restarted.", name, status)
             time.sleep(RESPAWN_SECONDS)
-            self.processes[name] = subprocess.Popen(self._commands[name], env=ENVIRONMENT | os.environ)
+            self._start(name)
 
     def stop(self) -> None:
         for process in self.processes.values():

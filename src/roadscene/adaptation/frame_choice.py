@@ -12,7 +12,7 @@ from roadscene.recordings import Recording
 
 FEWEST_FRAMES = 10
 _MOST_SURVEYED = 2000
-_LEAST_DIFFERENCE = 0.15  # Of the contrast within a picture. Sensor noise gives a tenth of that.
+_LEAST_DIFFERENCE = 0.15  # Of the contrast within a picture
 _THUMBNAIL = 48, 24
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from roadscene.arrays import Array
-from roadscene.classes import IS_GROUND, UNCLASSIFIED, lookup_table
+from roadscene.classes import IS_GROUND, UNCLASSIFIED
 from roadscene.kernels import inline, kernel
 from roadscene.mapping.voxel_map import VoxelMap, tiles
 from roadscene.ssc.obstacles import BLOCKED, DRIVABLE, STEEPEST, UNKNOWN, limit_slope
@@ -16,7 +16,6 @@ _MOST_CELLS = 1 << 26
 _SIDE = _TILE + 2 * _MARGIN
 _CLEARANCE_METRES = 0.3
 _PATCH, _STEP_REACH = 8, 3
-_GROUND = lookup_table(dict(enumerate(IS_GROUND.tolist())), 0)
 _NOTHING = np.float32(1e9)
 
 
@@ -116,10 +115,10 @@ def _judge(
             if floor[x, y] < _NOTHING:
                 step, level = _step_and_level(floor, x, y)
                 is_low, is_level = floor[x, y] - ground[x, y] <= clearance, level >= 5
-                like_ground = _GROUND[labels[x, y]] or (labels[x, y] == UNCLASSIFIED and is_level)
+                like_ground = IS_GROUND[labels[x, y]] or (labels[x, y] == UNCLASSIFIED and is_level)
                 if step <= clearance and (like_ground or (is_level and is_low)):
                     states[x, y], ground[x, y] = DRIVABLE, floor[x, y]
     for x, y, z, returns, label in zip(*columns):  # noqa: B905
-        if clearance < z - ground[x, y] <= overhead and states[x, y] != BLOCKED and (returns or not _GROUND[label]):
+        if clearance < z - ground[x, y] <= overhead and states[x, y] != BLOCKED and (returns or not IS_GROUND[label]):
             states[x, y] = BLOCKED if returns else UNKNOWN
     return states

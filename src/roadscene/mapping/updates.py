@@ -30,8 +30,7 @@ _LONGEST_LEAD = 8  # So that nearer, better views can overturn a class
 _LEAST_INFERRED = 150
 _FADE_SECONDS, _STAYED_SECONDS, _PARKED_SECONDS = 1.2, 1.5, 0.8
 _MOVABLE = lookup_table(dict.fromkeys(range(1, VOXEL_CLASSES.index("road")), 1), 0)
-_GROUND = lookup_table(dict(enumerate(IS_GROUND.tolist())), 0)
-_FIXED = _GROUND | lookup_table({VOXEL_CLASSES.index(n): 1 for n in ("building", "trunk", "pole", "traffic-sign")}, 0)
+_FIXED = IS_GROUND | lookup_table({VOXEL_CLASSES.index(n): 1 for n in ("building", "trunk", "pole", "traffic-sign")}, 0)
 _TICKS = 1 << 20  # To a voxel along a ray. Stepping in integers is quicker.
 Corner = tuple[int, int, int]
 
@@ -216,7 +215,7 @@ def add_completion(
         i, j, k = int(x) + corner[0], int(y) + corner[1], int(z) + corner[2]
         value, after = grid[_at(grid, i, j, k)], centres[min(index + 1, len(centres) - 1)]
         # Columns come from the bottom up. Only the top of the ground is a surface.
-        buried = _GROUND[label] and 0.1 < _apart(after, centres[index]) < 0.3
+        buried = IS_GROUND[label] and 0.1 < _apart(after, centres[index]) < 0.3
         inferable = confidence[index] >= _LEAST_INFERRED and not (_MOVABLE[label] or buried)
         if value == 0 and inferable:
             _start(cells[count], i, j, k, now, 0)

@@ -140,8 +140,7 @@ def _colored_points(metres: Array, image: Array, camera: Camera, head: Fields) -
 
 
 def _voxel_cloud(voxels: Voxels, indices: Array, frame_from_model: Array, head: Fields) -> Fields:
-    grid, values = voxels.grid, voxels.at(indices)
-    frame_from_index = (frame_from_model @ pose(grid.origin))[:3] * ([grid.voxel_size] * 3 + [1])
+    frame_from_index, values = voxels.grid.metres_from_index(frame_from_model), voxels.at(indices)
     return _cloud(indices, frame_from_index, (values[0], values[1], values[2] == Measured.OCCUPIED), head)
 
 

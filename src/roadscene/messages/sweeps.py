@@ -69,8 +69,6 @@ class SweepJoiner:
         return [] if self._comes_in_parts else held
 
     def _follows(self, message: Any) -> bool:
-        if not self._parts:
-            return False
         first, last = self._parts[0].message, self._parts[-1].message
         in_time = stamp_of(last) <= stamp_of(message) < stamp_of(first) + _LONGEST_SWEEP
         return in_time and frame_of(message) == frame_of(last)

@@ -41,7 +41,7 @@ def _write_nav2_map(image: Path, description: Path, plan: FloorPlan) -> None:
 
 
 def _write_mesh(path: Path, mesh: Mesh) -> None:
-    """plyfile writes faces one by one in Python, which takes longer than mapping the drive."""
+    """Written directly, because plyfile goes through the faces one by one in Python."""
     vertices, faces = np.empty(len(mesh.vertices), _VERTEX), np.empty(len(mesh.faces), [("n", "u1"), ("at", "<i4", 3)])
     for name, values in zip(
         _VERTEX.names or (), [*mesh.vertices.T, *VOXEL_COLORS[mesh.labels].T, mesh.labels], strict=True

@@ -3,7 +3,7 @@
 import numpy as np
 
 from roadscene.arrays import Array
-from roadscene.geometry import apply, invert, pose
+from roadscene.geometry import apply, invert
 from roadscene.grid import Grid
 from roadscene.kernels import kernel
 from roadscene.maps import Segmentation
@@ -18,7 +18,7 @@ def seen_classes(
     voxels: Array, grid: Grid, segmentation: Segmentation, camera: Camera, model_from_camera: Array
 ) -> tuple[Array, Array]:
     """Return the pixel's label and confidence for [n, 3] occupied voxels. Hidden voxels get a confidence of 0."""
-    camera_from_index = (invert(model_from_camera) @ pose(grid.origin))[:3] * ([grid.voxel_size] * 3 + [1])
+    camera_from_index = grid.metres_from_index(invert(model_from_camera))
     matrix, cell = np.round(camera_from_index, 9).astype(np.float32), max(camera.fx / _CELLS_PER_RADIAN, 1.0)
     maps = segmentation.labels, segmentation.confidence
     return _look_up(voxels, matrix, camera.intrinsics, grid.voxel_size, cell, *maps)

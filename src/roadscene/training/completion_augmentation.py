@@ -6,7 +6,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from roadscene.arrays import Array
-from roadscene.classes import IGNORE, IS_GROUND, UNCLASSIFIED, VOXEL_CLASSES, lookup_table
+from roadscene.classes import IGNORE, IS_GROUND, UNCLASSIFIED, VOXEL_CLASSES
 from roadscene.grid import LAYERS
 
 # How the planes of a pillar change places when x or y is mirrored.
@@ -15,7 +15,7 @@ _SMALL = [
     VOXEL_CLASSES.index(name)
     for name in ("bicycle", "motorcycle", "person", "bicyclist", "motorcyclist", "trunk", "pole", "traffic-sign")
 ]
-_IS_GROUND = torch.from_numpy(lookup_table(dict(enumerate(IS_GROUND.tolist())), 0).astype(bool))
+_IS_GROUND = torch.from_numpy(IS_GROUND)
 _PATCH = 6  # Pillars
 
 

@@ -1,4 +1,4 @@
-"""Eight-bit convolutions, which a CPU runs twice as fast."""
+"""Eight-bit convolutions, which a CPU runs faster."""
 
 import logging
 import tempfile
