@@ -5,23 +5,20 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from roadscene.arrays import Array
-from roadscene.classes import IMAGE_CLASSES, UNCLASSIFIED
+from roadscene.classes import UNCLASSIFIED
 from roadscene.config import SENSORS, Config
 from roadscene.errors import BadFrameError
 from roadscene.frame import Frame
 from roadscene.kernels import kernel
-from roadscene.maps import reciprocal
 from roadscene.pipeline import Pipeline
 from roadscene.recordings import Recording, sequence_writer
 from roadscene.rig import ASSUMED_BASE_FROM_LEFT, Rig
 from roadscene.stereo.holes import extend_background
 from roadscene.weather import Weather
-
-_SKY = IMAGE_CLASSES.index("sky")
+from roadscene.weather.depth import from_measured
 
 
 class RecordedWeather:
@@ -45,9 +42,8 @@ class RecordedWeather:
         result, rig = self._pipeline(frame), frame.rig
         if result.depth is None or rig.left is None:
             raise BadFrameError("weather depends on depth, which needs a calibrated stereo pair or lidar; give --rig")
-        inverse = _dense(reciprocal(result.depth))
-        inverse[result.labels == _SKY] = 0
-        inverses = [cv2.GaussianBlur(cv2.medianBlur(inverse, 5), (5, 5), 0)]
+        assert result.labels is not None
+        inverses = [from_measured(result.depth, result.labels)]
         if frame.right is not None and rig.has_stereo:
             inverses.append(_seen_from_right(inverses[0], *rig.depth_from_disparity))
         with np.errstate(divide="ignore"):
@@ -62,11 +58,6 @@ class RecordedWeather:
         )
         images = self._weather.on_images(views, rig.left, rig.baseline or 0, world_from_left, random)
         return replace(frame, left=images[0], right=images[1] if len(images) == 2 else None)
-
-
-def _dense(inverse_depth: Array) -> Array:
-    """Fill holes along rows, and rows without any depth from above and below."""
-    return np.ascontiguousarray(extend_background(np.ascontiguousarray(extend_background(inverse_depth).T)).T)
 
 
 @kernel

@@ -24,6 +24,7 @@ from roadscene.segmentation.inputs import working_size
 from roadscene.ssc import mounting
 from roadscene.ssc.evidence import gather_evidence
 from roadscene.ssc.network import PillarNet
+from roadscene.training.losses import divergence
 from roadscene.training.segmentation import normalised
 
 _POINTS = 4000
@@ -97,19 +98,13 @@ class CrossModal(nn.Module):
         occupancy, features, class_weights = self.completer(pillars[None])
         earlier_occupancy, *earlier = self.anchor(pillars[None])
         voxel_logits = at_points(features, class_weights)
-        mimicry = _divergence(voxel_logits, seen @ self.image_head.T)
-        mimicry = mimicry + _divergence(image_logits, at_points(features, self.voxel_head))
+        mimicry = divergence(voxel_logits, seen @ self.image_head.T)
+        mimicry = mimicry + divergence(image_logits, at_points(features, self.voxel_head))
         # In place of the source data, the 3D network is held to what it said before.
         held = (occupancy.float().sigmoid() - earlier_occupancy.float().sigmoid()).square().mean()
-        loss: Tensor = mimicry + _divergence(at_points(*earlier), voxel_logits) + 100 * held
+        loss: Tensor = mimicry + divergence(at_points(*earlier), voxel_logits) + 100 * held
         return loss
 
 
 def _last_layer(segmenter: nn.Module) -> nn.Conv2d:
     return [layer for layer in segmenter.modules() if isinstance(layer, nn.Conv2d)][-1]
-
-
-def _divergence(target: Tensor, mimic: Tensor) -> Tensor:
-    """KL(target || mimic) from logits, averaged over points. Only the mimic learns."""
-    logs = mimic.float().log_softmax(1), target.detach().float().log_softmax(1)
-    return nn.functional.kl_div(*logs, reduction="batchmean", log_target=True)

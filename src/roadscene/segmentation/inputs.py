@@ -8,6 +8,8 @@ from roadscene.models.card import Card
 
 _NEAREST_METRES = 1.5
 _LONGEST_SIDE = 4096
+DEPTH_OF_LEVEL = (_NEAREST_METRES * (255 / (np.arange(256) + 0.5)) ** 2).astype(np.float32)
+"""The inverse of `depth_image`, in which the unknown is very far."""
 
 
 def channel_count(card: Card) -> int:

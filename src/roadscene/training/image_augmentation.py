@@ -5,35 +5,22 @@ import numpy as np
 from numpy.random import Generator
 
 from roadscene.arrays import Array
-from roadscene.classes import IMAGE_CLASSES
 from roadscene.geometry import BODY_FROM_OPTICAL, pose
 from roadscene.images import to_grey, to_rgb
-from roadscene.rig import KITTI_CAMERA_HEIGHT, Camera
+from roadscene.rig import Camera
+from roadscene.segmentation.inputs import DEPTH_OF_LEVEL
 from roadscene.weather import Weather
 
-_GROUND = [IMAGE_CLASSES.index(name) for name in ("road", "sidewalk", "terrain")]
-_SKY = IMAGE_CLASSES.index("sky")
 _LEVELS = np.linspace(0, 1, 256)[:, None]
 
 
-def guess_depth(labels: Array, camera: Camera) -> Array:
-    """Return depth good enough for fog: the ground is flat, and each thing stands on the ground below it."""
-    ground = np.isin(labels, _GROUND)
-    rows = np.arange(len(labels), dtype=np.float32)[:, None]
-    horizon = np.searchsorted(np.cumsum(ground.sum(axis=1)), 0.01 * ground.sum()) - 0.02 * camera.fy
-    footing = np.minimum.accumulate(np.where(ground, rows, len(labels))[::-1], axis=0)[::-1]
-    depth = cv2.blur(camera.fy * KITTI_CAMERA_HEIGHT / np.maximum(footing - horizon, 0.02 * camera.fy), (31, 1))
-    return np.where(labels == _SKY, np.inf, depth).astype(np.float32)
-
-
-def add_weather(image: Array, labels: Array, random: Generator, severity: float) -> Array:
-    """A severity from 0 to 1 goes from 500 to 40 m of visibility, or from 20 to 200 mm of rain an hour."""
-    height, width = labels.shape
+def add_weather(image: Array, depth_image: Array, random: Generator, severity: float) -> Array:
+    """A severity from 0 to 1 goes from 500 to 40 m of visibility, or from 20 to 250 mm of rain an hour."""
+    height, width = depth_image.shape
     camera = Camera(1.1 * width, 1.1 * width, width / 2, height / 2, width, height)
-    foggy = random.random() < 0.6
-    weather = Weather(fog=500 * (40 / 500) ** severity) if foggy else Weather(rain=20 + 180 * severity)
+    weather = Weather(fog=500 * (40 / 500) ** severity) if random.random() < 0.5 else Weather(rain=20 + 230 * severity)
     somewhere = pose(random.uniform(0, 800, 3)) @ BODY_FROM_OPTICAL
-    return weather.on_images([(image, guess_depth(labels, camera))], camera, 0, somewhere, random)[0]
+    return weather.on_images([(image, DEPTH_OF_LEVEL[depth_image])], camera, 0, somewhere, random)[0]
 
 
 def other_camera(image: Array, random: Generator) -> Array:

@@ -24,3 +24,9 @@ def segmentation_losses(logits: Tensor, labels: Tensor, class_weights: Tensor) -
     )
     guessed = (log_probabilities.exp() * known[:, None]).sum((0, 2, 3))
     return -right * weights / (weights.sum() + 1), missed_overlap(both, true, guessed)
+
+
+def divergence(target: Tensor, mimic: Tensor) -> Tensor:
+    """Return the mean KL(target || mimic) from logits whose second axis is the classes. Only the mimic learns."""
+    logs = mimic.float().log_softmax(1), target.detach().float().log_softmax(1)
+    return nn.functional.kl_div(*logs, reduction="none", log_target=True).sum(1).mean()

@@ -13,6 +13,7 @@ from roadscene.errors import RoadsceneError
 from roadscene.files import claim_folder, write_whole
 from roadscene.models.card import Card
 from roadscene.training.completion import CompletionLesson
+from roadscene.training.curriculum import CurriculumLesson
 from roadscene.training.depth import DepthLesson
 from roadscene.training.export import write_model
 from roadscene.training.lesson import Lesson
@@ -21,12 +22,6 @@ from roadscene.training.segmentation import SegmentationLesson
 from roadscene.training.settings import TrainSettings
 from roadscene.training.trainer import fit, process_group, rank
 
-_LESSONS: dict[str, Callable[[TrainSettings, Path, torch.device], Lesson]] = {
-    "segmentation": SegmentationLesson,
-    "pillars": CompletionLesson,
-    "lmscnet": LmscNetLesson,
-    "depth": DepthLesson,
-}
 _SETTINGS, _SAMPLES, _CHECKPOINTS = "training.json", "samples", "checkpoints"
 
 
@@ -43,9 +38,7 @@ def train(
             _claim(out, settings, overwrite)
         _wait_for_others()
         torch.manual_seed(settings.seed)
-        lesson = _LESSONS[settings.architecture if settings.task == "ssc" else settings.task](
-            settings, out / _SAMPLES, device
-        )
+        lesson = _lesson_for(settings)(settings, out / _SAMPLES, device)
         progress = fit(lesson, settings, out, device, report)
         _wait_for_others()
     card = lesson.card.model_copy(
@@ -62,6 +55,14 @@ def train(
         write_model(lesson.network, card, out, lesson.examples() if isinstance(lesson, CompletionLesson) else ())
     shutil.rmtree(out / _SAMPLES, ignore_errors=True)
     return card
+
+
+def _lesson_for(settings: TrainSettings) -> Callable[[TrainSettings, Path, torch.device], Lesson]:
+    if settings.task == "segmentation":
+        return CurriculumLesson if settings.curriculum else SegmentationLesson
+    if settings.task == "ssc":
+        return LmscNetLesson if settings.architecture == "lmscnet" else CompletionLesson
+    return DepthLesson
 
 
 def _wait_for_others() -> None:

@@ -24,21 +24,20 @@ from roadscene.training.image_augmentation import add_weather, other_camera
 from roadscene.training.lesson import Validation
 from roadscene.training.losses import segmentation_losses
 from roadscene.training.segmentation_crops import Crops
-from roadscene.training.segmentation_samples import LABELS, class_names, prepare_samples
+from roadscene.training.segmentation_samples import FOR_WEATHER, LABELS, class_names, prepare_samples
 from roadscene.training.settings import TrainSettings
 from roadscene.training.sources import VALIDATION, open_sources
 from roadscene.training.teacher import Teacher
 
 DEPTHS = ("true", "thesis", "fast")
 _MOST_VALIDATED = 200
+_IN_WEATHER = 0.1
 
 
 class SegmentationLesson:
     loads_in_workers = True
 
     def __init__(self, settings: TrainSettings, scratch: Path, device: torch.device) -> None:
-        if settings.curriculum and settings.minutes:
-            raise RoadsceneError("--curriculum goes by the steps, so give --steps and not --minutes")
         sources = open_sources(settings)
         self.card, self.network = _starting_point(settings, class_names(sources))
         self.learning_rate = (1e-3 if self.card.architecture == "dinov2" else 2e-3) / (4 if settings.start_from else 1)
@@ -46,7 +45,8 @@ class SegmentationLesson:
             () if "depth" not in self.card.inputs else DEPTHS if settings.depth == "either" else (settings.depth,)
         )
         teacher = Teacher(settings.teacher, device) if settings.teacher else None
-        samples = prepare_samples(sources, self.card.classes, self._depths, teacher, scratch)
+        depths = (*self._depths, FOR_WEATHER) if "rgb" in self.card.inputs else self._depths
+        samples = prepare_samples(sources, self.card.classes, depths, teacher, scratch)
         groups = [[sample for sample in samples if sample.group == group] for group in range(len(settings.inputs))]
         for path, group in zip(settings.inputs, groups, strict=True):
             if not any(sample.areas[:IGNORE].any() for sample in group):
@@ -55,7 +55,6 @@ class SegmentationLesson:
         self.depths_in_use: tuple[str, ...] = self._depths
         self._crops = Crops(groups, settings.shares([len(group) for group in groups]), self.card)
         self._class_weights = torch.from_numpy(self._crops.class_weights).to(device)
-        self._curriculum = settings.curriculum
 
     def batch(self, random: Generator, size: int, share: float) -> Sequence[Tensor]:
         images, masks = [], []
@@ -63,19 +62,14 @@ class SegmentationLesson:
             colour, maps = self._crops.draw(random, pastes=not self._depths)
             planes = []
             if "rgb" in self.card.inputs:
-                planes.append(other_camera(self._in_weather(colour, maps[..., 0], random, share), random))
+                if random.random() < _IN_WEATHER:
+                    colour = add_weather(colour, maps[..., -1], random, random.random())
+                planes.append(other_camera(colour, random))
             if self._depths:
                 planes.append(maps[..., [1 + self._depth_plane(int(random.integers(len(DEPTHS))))]])
             images.append(planes[0] if len(planes) == 1 else np.dstack(planes))
             masks.append(maps[::2, ::2, 0])
         return torch.from_numpy(np.stack(images)), torch.from_numpy(np.stack(masks))
-
-    def _in_weather(self, colour: Array, labels: Array, random: Generator, share: float) -> Array:
-        """The curriculum reaches the heaviest weather half way through."""
-        if random.random() >= (0.35 if self._curriculum else 0.1):
-            return colour
-        severity = min(2 * share, 1) * np.sqrt(random.random()) if self._curriculum else random.random()
-        return add_weather(colour, labels, random, severity)
 
     def _depth_plane(self, turn: int) -> int:
         return self._depths.index(self.depths_in_use[turn % len(self.depths_in_use)])

@@ -17,15 +17,19 @@ from roadscene.errors import BadFrameError, RoadsceneError
 from roadscene.files import write_array
 from roadscene.frame import Frame
 from roadscene.images import resize, size_text, to_rgb
+from roadscene.maps import reciprocal
 from roadscene.recordings import Entry, plain_folder
 from roadscene.segmentation import inputs
 from roadscene.segmentation.class_names import label_ids
 from roadscene.stereo import StereoMatcher
 from roadscene.training.sources import Source, in_parallel
 from roadscene.training.teacher import Teacher
+from roadscene.weather.depth import from_labels, from_measured
 
 LABELS = 3
 """A sample is [height, width, 4 or more] `uint8`: RGB, the labels, then a plane for each kind of depth."""
+FOR_WEATHER = "weather"
+"""A kind of depth that every image has: by stereo if possible, and else guessed."""
 MATCHERS = {"thesis": StereoConfig(matcher="thesis", disparities=112, block_size=9), "fast": StereoConfig()}
 _LARGEST_AREA = 1_000_000
 _SPOT_STEP = 8
@@ -99,8 +103,16 @@ def _planes(
         taught, labelled_as = teacher(resized), teacher.class_names
         labels = np.where(taught.confidence > _LEAST_CONFIDENCE, taught.labels, np.uint8(IGNORE))
     table = lookup_table({index: names.index(name) for index, name in enumerate(labelled_as) if name in names}, IGNORE)
-    maps = [table[labels], *(inputs.depth_image(_depth(frame, kind)) for kind in depths)]
+    labels = cv2.resize(table[labels], image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    found = (_weather_depth(frame, labels) if kind == FOR_WEATHER else _depth(frame, kind) for kind in depths)
+    maps = [labels, *map(inputs.depth_image, found)]
     return np.dstack([resized, *(cv2.resize(plane, size, interpolation=cv2.INTER_NEAREST_EXACT) for plane in maps)])
+
+
+def _weather_depth(frame: Frame, labels: Array) -> Array:
+    if frame.rig.has_stereo and frame.right is not None:
+        return reciprocal(from_measured(_depth(frame, "fast"), labels))
+    return reciprocal(from_labels(labels, frame.rig.left.fy if frame.rig.left else 0.6 * labels.shape[1]))
 
 
 def _depth(frame: Frame, kind: str) -> Array:
@@ -140,7 +152,8 @@ def crop(sample: Sample, size: tuple[int, int], area: int, label: int | None, ra
     )
     margins = 0, size[1] - height, 0, size[0] - width
     colour = cv2.copyMakeBorder(colour, *margins, cv2.BORDER_CONSTANT)
-    maps = cv2.copyMakeBorder(maps, *margins, cv2.BORDER_CONSTANT, value=(IGNORE, 0, 0, 0))
+    maps = np.atleast_3d(cv2.copyMakeBorder(maps, *margins, cv2.BORDER_CONSTANT))
+    maps[height:, :, 0] = maps[:, width:, 0] = IGNORE
     if random.random() < 0.5:
         colour, maps = cv2.flip(colour, 1), cv2.flip(maps, 1)
     return colour, np.atleast_3d(maps)
