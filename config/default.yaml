@@ -7,7 +7,7 @@
     preset: "fast"
     # Threads per task. 0 means one per core.
     threads: 0
-    # `auto` uses a GPU only for PyTorch models; `cuda` for everything.
+    # What runs on the GPU. `auto`: PyTorch models. `cuda`: all. `onnx-`: the networks.
     device: "auto"
     # A rig file. It takes precedence over the input's own calibration.
     rig: ""

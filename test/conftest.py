@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from support.scenes import SMALL_RIG
 
 # Child processes inherit these, so no test's traffic leaves the machine or meets a running robot.
 os.environ.update(private_graph(), ROS_PYTHON_CHECK_FIELDS="1")
+# The GPU's kernels run in Triton's interpreter where there is no GPU. That must be chosen before Triton is imported.
+if not shutil.which("nvidia-smi"):
+    os.environ["TRITON_INTERPRET"] = "1"
 # A shell's background jobs ignore Ctrl-C, and their children would too.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile(

@@ -111,8 +111,8 @@ class Config(Section):
     format_version: Literal[1] = Field(default=1, description="Version of the configuration format.")
     preset: Literal["fast", "accurate"] = Field(default="fast", description="Speed or accuracy first.")
     threads: int = Field(default=0, ge=0, le=256, description="Threads per task. 0 means one per core.")
-    device: Literal["auto", "cpu", "cuda"] = Field(
-        default="auto", description="`auto` uses a GPU only for PyTorch models; `cuda` for everything."
+    device: Literal["auto", "cpu", "cuda", "onnx-cuda", "onnx-tensorrt"] = Field(
+        default="auto", description="What runs on the GPU. `auto`: PyTorch models. `cuda`: all. `onnx-`: the networks."
     )
     rig: str = Field(default="", description="A rig file. It takes precedence over the input's own calibration.")
     base_frame: str = Field(default="base_link", description="The vehicle's frame: on the road, x forward, z up.")

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from roadscene.arrays import Array
-from roadscene.kernels import inline, kernel
+from roadscene.formulas import Value, formula
+from roadscene.kernels import kernel
 
 BODY_FROM_OPTICAL = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 """From z forward, x right, y down to x forward, y left, z up (REP 103)."""
@@ -52,9 +53,9 @@ def _transform(matrix: Array, points: Array) -> Array:
     return moved
 
 
-@inline
-def apply(matrix: Array, x: float, y: float, z: float) -> tuple[float, float, float]:
-    """Move one point by the first three rows of a matrix, inside a kernel."""
+@formula
+def apply(matrix: Value, x: Value, y: Value, z: Value) -> tuple[Value, Value, Value]:
+    """Move a point by the first three rows of a matrix."""
     return (
         matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2] * z + matrix[0, 3],
         matrix[1, 0] * x + matrix[1, 1] * y + matrix[1, 2] * z + matrix[1, 3],

@@ -22,13 +22,13 @@ class VehicleMask:
         except BadFrameError as error:
             raise RoadsceneError(f"vehicle.camera_mask: {error}") from error
 
-    def hide(self, *maps: Array, value: int = 0) -> None:
+    def __call__(self, values: Array, unknown: int = 0) -> Array:
+        """Return a map with `unknown` where the vehicle is."""
         if self._hidden is None:
-            return
-        for values in maps:
-            (rows, columns), (mask_rows, mask_columns) = values.shape, self._hidden.shape
-            if abs(rows - mask_rows * columns / mask_columns) > 1:
-                raise BadFrameError(
-                    f"vehicle.camera_mask is {size_text(self._hidden)}, and the image is {size_text(values)}"
-                )
-            values[resampled(self._hidden.view(np.uint8), (columns, rows)).view(bool)] = value
+            return values
+        (rows, columns), (mask_rows, mask_columns) = values.shape, self._hidden.shape
+        if abs(rows - mask_rows * columns / mask_columns) > 1:
+            raise BadFrameError(
+                f"vehicle.camera_mask is {size_text(self._hidden)}, and the image is {size_text(values)}"
+            )
+        return np.where(resampled(self._hidden.view(np.uint8), (columns, rows)), values.dtype.type(unknown), values)

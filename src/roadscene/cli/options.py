@@ -23,7 +23,7 @@ SegmentationModel = Annotated[
 SscModel = Annotated[str | None, Option(help="A model folder, or an LMSCNet checkpoint.")]
 ConfigFile = Annotated[Path | None, Option("--config", help="A YAML file of settings.")]
 RigFile = Annotated[Path | None, Option("--rig", help="A rig file, or a folder with left.yaml and right.yaml.")]
-Device = Annotated[str | None, Option(help="auto (the default), cpu or cuda.")]
+Device = Annotated[str | None, Option(help="auto (the default), cpu, cuda, onnx-cuda or onnx-tensorrt.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 Fog = Annotated[float | None, Option(metavar="METRES", help="Visibility in fog.")]
 Rain = Annotated[float, Option(metavar="MM_PER_HOUR", help="Rate of rainfall.")]

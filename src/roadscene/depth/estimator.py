@@ -1,5 +1,7 @@
 """Disparity and depth from whichever of a stereo pair and a scan a frame has."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ from roadscene.depth import fusion
 from roadscene.depth.projection import Projected, project
 from roadscene.depth.refinement import Refiner
 from roadscene.depth.triangulation import triangulate
+from roadscene.devices import uses_cuda
 from roadscene.errors import BadFrameError
 from roadscene.frame import Frame
 from roadscene.kernels import Workers
@@ -28,26 +31,26 @@ def _sure_share(disparity: Disparity) -> float:
 
 class DepthEstimator:
     def __init__(self, config: Config) -> None:
-        self._matcher, self._workers = (
-            StereoMatcher(config.stereo, config.threads, config.device),
-            Workers(config.threads),
-        )
+        self._matcher = StereoMatcher(config.stereo, config.threads, config.device)
+        self._fuse: Callable[[Projected, Disparity | None, Rig], Depth]
+        self._triangulate: Callable[[Disparity, Rig], Depth]
+        if uses_cuda(config.device):
+            from roadscene.depth.fusion_cuda import CudaDepth
+
+            self._fuse, self._triangulate = (on_gpu := CudaDepth()).fuse, on_gpu.triangulate
+        else:
+            self._fuse, self._triangulate = partial(fusion.fuse, workers=Workers(config.threads)), triangulate
         self._mask = VehicleMask(config.vehicle.camera_mask)
         self._fuses = config.depth.fuse_lidar
-        folder = (
-            task_folder(Path(config.depth.model), "depth")
-            if config.depth.model
-            else SHIPPED / "depth"
-            if config.preset == "accurate"
-            else None
-        )
+        shipped = SHIPPED / "depth" if config.preset == "accurate" else None
+        folder = task_folder(Path(config.depth.model), "depth") if config.depth.model else shipped
         self._refiner = Refiner(folder, config.threads, config.device) if folder else None
 
     def __call__(self, frame: Frame, points: Array | None, notes: list[str]) -> tuple[Disparity | None, Depth | None]:
         """Take a checked frame and its usable points. What is left out is explained in `notes`."""
         if frame.depth is not None:
-            self._mask.hide(metres := np.where(np.isfinite(frame.depth), frame.depth.clip(0), np.float32(0)))
-            return None, Depth.of_camera(metres)
+            metres = np.where(np.isfinite(frame.depth), frame.depth.clip(0), np.float32(0))
+            return None, Depth.of_camera(self._mask(metres))
         assert frame.left is not None
         rig, disparity = frame.rig, None
         if frame.right is None:
@@ -58,25 +61,21 @@ class DepthEstimator:
                 notes.append("No stereo depth: the cameras have no calibration. Give one with --rig.")
         calibrated = disparity if rig.has_stereo else None
         projected = self._usable_returns(rig, points, calibrated, notes)
-        depth = fusion.fuse(projected, calibrated, rig, self._workers) if projected else None
+        depth = self._fuse(projected, calibrated, rig) if projected else None
         if self._refiner and depth and projected:
             depth = self._refiner.fused(frame.left, depth, projected, calibrated, rig)
         if self._refiner and disparity:
             disparity = self._refiner.stereo(frame.left, disparity)
-        depth = depth or (triangulate(disparity, rig) if disparity and calibrated else None)
-        if depth:
-            self._mask.hide(depth.metres, depth.source, depth.uncertainty)
-        return disparity, depth
+        depth = depth or (self._triangulate(disparity, rig) if disparity and calibrated else None)
+        return disparity, depth and Depth(*map(self._mask, (depth.metres, depth.source, depth.uncertainty)))
 
     def _match(self, left: Array, right: Array) -> Disparity:
         disparity = self._matcher(left, right)
         # What little a swapped pair matches is wrong, and would become obstacles.
-        if (share := _sure_share(disparity)) < _POORLY_MATCHED and _sure_share(
-            self._matcher(right, left)
-        ) > 3 * share + 0.05:
+        share = _sure_share(disparity)
+        if share < _POORLY_MATCHED and _sure_share(self._matcher(right, left)) > 3 * share + 0.05:
             raise BadFrameError("the cameras are swapped: the images match only with left and right exchanged")
-        self._mask.hide(disparity.pixels, disparity.confidence)
-        return disparity
+        return Disparity(self._mask(disparity.pixels), self._mask(disparity.confidence))
 
     def _usable_returns(
         self, rig: Rig, points: Array | None, disparity: Disparity | None, notes: list[str]

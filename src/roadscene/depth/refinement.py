@@ -8,10 +8,11 @@ import numpy as np
 from roadscene.arrays import Array
 from roadscene.depth.projection import Projected
 from roadscene.depth.triangulation import MIN_DISPARITY
+from roadscene.devices import uses_cuda
 from roadscene.images import to_rgb
 from roadscene.maps import Depth, Disparity, reciprocal
-from roadscene.models.card import ONNX, read_card
-from roadscene.models.runtime import OnnxNetwork
+from roadscene.models.card import ONNX, WEIGHTS, read_card
+from roadscene.models.runtime import Network, OnnxNetwork
 from roadscene.rig import Rig
 from roadscene.stereo.holes import extend_background
 
@@ -66,7 +67,16 @@ class Refiner:
 
     def __init__(self, folder: Path, threads: int, device: str) -> None:
         self.card = read_card(folder, "depth")
-        self._network = OnnxNetwork(folder / ONNX, threads, device)
+        self._network: Network
+        if uses_cuda(device) and (folder / WEIGHTS).is_file():
+            from roadscene import gpu
+            from roadscene.depth.network import SpadedNet
+            from roadscene.models.layers import load_own_state
+
+            load_own_state(network := SpadedNet(), folder / WEIGHTS)
+            self._network = gpu.Stage(gpu.in_half_precision(network))
+        else:
+            self._network = OnnxNetwork(folder / ONNX, threads, device)
 
     def stereo(self, image: Array, disparity: Disparity) -> Disparity:
         pixels, _ = self._run(encode_stereo(image, disparity))

@@ -41,8 +41,7 @@ class ResultMaps:
             if beside("source", "depth") and beside("uncertainty", "depth"):
                 depth = Depth(metres, read("source", _bytes), read("uncertainty", decode_depth))
             else:
-                self._mask.hide(metres)
-                depth = Depth.of_camera(metres)
+                depth = Depth.of_camera(self._mask(metres))
         if "labels" in messages:
             labels = read("labels", _bytes)
             sure = read("confidence", _bytes) if beside("confidence", "labels") else np.full_like(labels, _CONFIDENCE)

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import torch
-from huggingface_hub import hf_hub_download
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
@@ -55,6 +54,8 @@ def download_error(name: str, error: Exception) -> RoadsceneError:
 
 
 def hub_weights(name: str) -> dict[str, Tensor]:
+    from huggingface_hub import hf_hub_download  # The `cuda` extra does without it
+
     try:
         return load_file(hf_hub_download(name, "model.safetensors"))
     except Exception as error:  # Its HTTP client's errors pass through

@@ -11,15 +11,17 @@ from roadscene.errors import RoadsceneError
 from roadscene.kernels import usable_cores
 
 Network = Callable[[Array], list[Array]]
-_CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+_CUDA = "CUDAExecutionProvider"
+_PROVIDERS = {"cuda": [_CUDA], "onnx-cuda": [_CUDA], "onnx-tensorrt": ["TensorrtExecutionProvider", _CUDA]}
 
 
 class OnnxNetwork:
     """A network with one input."""
 
     def __init__(self, path: Path, threads: int = 0, device: str = "auto") -> None:
-        if device == "cuda" and _CUDA not in onnxruntime.get_available_providers():
-            raise RoadsceneError("--device cuda needs the onnxruntime-gpu package in place of onnxruntime")
+        providers = _PROVIDERS.get(device, ["CPUExecutionProvider"])
+        if providers[0] not in onnxruntime.get_available_providers():
+            raise RoadsceneError(f"--device {device} needs onnxruntime-gpu in place of onnxruntime, to run {path}")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads or usable_cores()
         options.log_severity_level = 4  # Its errors reach the user once, as exceptions
@@ -30,9 +32,13 @@ class OnnxNetwork:
         options.add_session_config_entry("session.x64quantprecision", "0" if has_vnni else "1")
         self._path = path
         try:
-            self._session = onnxruntime.InferenceSession(str(path), options, [_CUDA if device == "cuda" else _CPU])
+            self._session = onnxruntime.InferenceSession(str(path), options, providers)
         except Exception as error:  # Its exceptions share no narrower base
             raise RoadsceneError(f"cannot load {path}, which is missing or damaged: {error}") from error
+        if providers[0] not in self._session.get_providers():  # It would go on without, on the CPU
+            raise RoadsceneError(
+                f"ONNX Runtime cannot start its {providers[0]}; check the NVIDIA libraries that it needs"
+            )
         if len(inputs := self._session.get_inputs()) != 1:
             raise RoadsceneError(f"{path} has {len(inputs)} inputs, and must have one")
         self._input: str = inputs[0].name

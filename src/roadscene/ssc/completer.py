@@ -1,26 +1,25 @@
 """From a scan, depth and labels, whichever exist, to a completed semantic grid."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from roadscene.arrays import Array
-from roadscene.classes import SHOWS_VOXEL_CLASS
 from roadscene.config import Config, SscConfig
+from roadscene.devices import uses_cuda
 from roadscene.errors import BadFrameError
 from roadscene.geometry import invert
-from roadscene.grid import LAYERS, VOXEL_SIZE, Grid, Voxels, occupied_indices
+from roadscene.grid import LAYERS, VOXEL_SIZE, Grid, Voxels
 from roadscene.kernels import Workers
 from roadscene.maps import Depth, Segmentation, Source
+from roadscene.models.card import WEIGHTS, read_card
 from roadscene.rig import ASSUMED_BASE_FROM_LEFT, ASSUMED_BASE_FROM_LIDAR, Camera, Rig
-from roadscene.ssc import decoding, mounting
-from roadscene.ssc.evidence import gather_evidence
-from roadscene.ssc.models import load_model
-from roadscene.ssc.visibility import seen_classes
+from roadscene.ssc import mounting
+from roadscene.ssc.completion import Measurements, complete
+from roadscene.ssc.models import load_model, model_path
 
 _BLOCK = 16  # The network halves its pillars three times
-# What a sure pixel adds to the logits of the classes that it can show. A lidar's classes deserve more trust.
-_SUPPORT = np.zeros((256, SHOWS_VOXEL_CLASS.shape[1] - 1), np.float32)
-_SUPPORT[: len(SHOWS_VOXEL_CLASS)] = 2.5 * SHOWS_VOXEL_CLASS[:, 1:]
-_SUPPORT_WITHOUT_LIDAR = 2 * _SUPPORT
 
 
 def grid_for(config: SscConfig) -> Grid:
@@ -29,18 +28,22 @@ def grid_for(config: SscConfig) -> Grid:
     def voxels(metres: float, block: int) -> int:
         return block * int(np.ceil(round(metres / VOXEL_SIZE, 6) / block))
 
-    ahead, behind, beside = (
-        voxels(config.ahead, _BLOCK),
-        voxels(config.behind, _BLOCK),
-        voxels(config.beside, _BLOCK // 2),
-    )
+    ahead, behind = voxels(config.ahead, _BLOCK), voxels(config.behind, _BLOCK)
+    beside = voxels(config.beside, _BLOCK // 2)
     return Grid((ahead + behind, 2 * beside, LAYERS), (-behind * VOXEL_SIZE, -beside * VOXEL_SIZE, Grid().origin[2]))
 
 
 class SceneCompleter:
     def __init__(self, config: Config) -> None:
-        self.grid, self._workers = grid_for(config.ssc), Workers(config.threads)
-        self._model = load_model(config, self._workers)
+        self.grid, path = grid_for(config.ssc), model_path(config)
+        self._complete: Callable[[Grid, Measurements], list[Array]]
+        if uses_cuda(config.device) and (path / WEIGHTS).is_file() and read_card(path, "ssc").architecture == "pillars":
+            from roadscene.ssc.completion_cuda import CudaCompletion
+
+            self._complete = CudaCompletion(path)
+        else:
+            workers = Workers(config.threads)
+            self._complete = partial(complete, load_model(path, config, workers), workers)
 
     def __call__(
         self, rig: Rig, points: Array | None, depth: Depth | None, segmentation: Segmentation | None, notes: list[str]
@@ -65,25 +68,12 @@ class SceneCompleter:
             raise BadFrameError("there is nothing to complete: no usable lidar return, and no depth")
 
         model_from_left = invert(base_from_model) @ base_from_left
-        evidence = gather_evidence(
-            self.grid,
+        given = Measurements(
             None if points is None else (points, invert(base_from_model) @ base_from_lidar),
             (depth, camera, model_from_left) if depth and camera else None,
-            self._workers,
+            (segmentation, camera, model_from_left) if segmentation and camera else None,
         )
-        prediction, outputs = self._model(evidence), tuple(np.empty(self.grid.shape, np.uint8) for _ in range(3))
-        thresholds = self._model.thresholds(has_lidar=points is not None)
-        measurements = evidence.hits, evidence.crossed, evidence.surfaces
-        self._workers.over_rows(
-            decoding.decide_occupancy, self.grid.shape[0], prediction.logits, thresholds, *measurements, outputs
-        )
-        labels, confidence, measured = outputs
-        occupied = occupied_indices(labels)
-        if segmentation and camera:
-            seen = seen_classes(occupied, self.grid, segmentation, camera, model_from_left)
-        else:
-            seen = np.zeros(len(occupied), np.uint8), np.zeros(len(occupied), np.uint8)
-        prediction.classify(occupied, seen, _SUPPORT_WITHOUT_LIDAR if points is None else _SUPPORT, labels)
+        labels, confidence, measured = self._complete(self.grid, given)
         return Voxels(labels, confidence, measured, self.grid, base_from_model, has_lidar=points is not None)
 
 

@@ -3,12 +3,17 @@
 import numpy as np
 
 from roadscene.arrays import Array
-from roadscene.classes import IS_GROUND
+from roadscene.classes import IS_GROUND, SHOWS_VOXEL_CLASS
+from roadscene.formulas import Value, formula, where
 from roadscene.grid import LAYERS, Measured
 from roadscene.kernels import float_kernel, quick_exp
 
 _FREE, _OCCUPIED, _NEITHER = np.uint8(Measured.FREE), np.uint8(Measured.OCCUPIED), np.uint8(Measured.NEITHER)
-_STEPS = 17  # Finer steps of confidence would mean nothing, and would make the grid slow to compress
+CONFIDENCE_STEP = 15  # Finer steps would mean nothing, and would make the grid slow to compress
+_STEPS = np.float32(255 // CONFIDENCE_STEP)
+# What a sure pixel adds to the logits of the classes that it can show. A lidar's classes deserve more trust.
+_SUPPORT = np.zeros((256, SHOWS_VOXEL_CLASS.shape[1] - 1), np.float32)
+_SUPPORT[: len(SHOWS_VOXEL_CLASS)] = 2.5 * SHOWS_VOXEL_CLASS[:, 1:]
 
 
 def occupancy_thresholds(has_lidar: bool) -> Array:
@@ -22,6 +27,33 @@ def occupancy_thresholds(has_lidar: bool) -> Array:
     return np.log(probabilities / (1 - probabilities)).astype(np.float32)
 
 
+def pixel_support(has_lidar: bool) -> Array:
+    return _SUPPORT if has_lidar else 2 * _SUPPORT
+
+
+@formula
+def decide(hit: Value, surface: Value, crossed: Value, crossed_below: Value, likely: Value) -> tuple[Value, Value]:
+    """Return whether a voxel is occupied, and its `Measured`. The network decides only what was not measured."""
+    # A ray that skims the ground crosses the voxel that holds it, but not the one below.
+    free = (crossed & crossed_below) != 0
+    occupied = (hit != 0) | ((surface != 0) & ~free)
+    return occupied | (~free & likely), where(occupied, _OCCUPIED, where(free, _FREE, _NEITHER))
+
+
+@formula
+def confidence_steps(odds: Value, logit: Value, label: Value, measured: Value) -> Value:
+    """Return a voxel's confidence in steps, to be rounded down. `odds` is exp(-|logit|)."""
+    sureness = _STEPS / (np.float32(1) + odds)
+    guessed = where((logit > 0) == (label != 0), sureness, _STEPS - sureness)
+    return where(measured != 0, _STEPS, guessed + np.float32(0.5))
+
+
+@formula
+def trust_in(pixel_confidence: Value) -> Value:
+    share = pixel_confidence / np.float32(255)
+    return share * share
+
+
 @float_kernel
 def decide_occupancy(
     first: int,
@@ -33,7 +65,7 @@ def decide_occupancy(
     surfaces: Array,
     outputs: tuple[Array, ...],
 ) -> None:
-    """Fill labels (0 or 1), confidence and measured. The network decides only what was not measured."""
+    """Fill labels (0 or 1), confidence and measured."""
     labels, confidence, measured = outputs
     below = np.zeros(LAYERS, np.uint8)
     for x in range(first, stop):
@@ -43,19 +75,12 @@ def decide_occupancy(
             for z in range(1, LAYERS):
                 below[z] = crossed[x, y, z - 1]
             for z in range(LAYERS):
-                # A ray that skims the ground crosses the voxel that holds it, but not the one below.
-                free = (crossed[x, y, z] & below[z]) != 0
-                occupied = (hits[x, y, z] != 0) | ((surfaces[x, y, z] != 0) & ~free)
-                measured[x, y, z] = _OCCUPIED if occupied else _FREE if free else _NEITHER
-                labels[x, y, z] = occupied | (~free & (column[z] > thresholds[z]))
-            for z in range(LAYERS):
-                sureness = np.float32(_STEPS) / (np.float32(1) + quick_exp(-abs(column[z])))
-                sureness = sureness if (column[z] > 0) == (labels[x, y, z] != 0) else np.float32(_STEPS) - sureness
-                confidence[x, y, z] = (
-                    np.uint8(255)
-                    if measured[x, y, z]
-                    else np.uint8(np.int32(sureness + np.float32(0.5)) * (255 // _STEPS))
+                labels[x, y, z], measured[x, y, z] = decide(
+                    hits[x, y, z], surfaces[x, y, z], crossed[x, y, z], below[z], column[z] > thresholds[z]
                 )
+            for z in range(LAYERS):
+                steps = confidence_steps(quick_exp(-abs(column[z])), column[z], labels[x, y, z], measured[x, y, z])
+                confidence[x, y, z] = np.uint8(np.int32(steps) * CONFIDENCE_STEP)
 
 
 @float_kernel
@@ -91,7 +116,7 @@ def classify(
                 for channel in range(width):
                     total += features[i, j, channel] * weights[z, label, channel]
                 cached[j, z, label] = total
-        bonus = (np.float32(pixel_confidence[voxel]) / np.float32(255)) ** 2
+        bonus = trust_in(pixel_confidence[voxel])
         # Truth never has the lowest layer free, so the network fills it even where the road has sunk below the grid.
         only_ground = z == 0 and labels[x, y, 1] == 0
         winner, best = 0, np.float32(-1e30)

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from roadscene.arrays import Array
+from roadscene.formulas import Value, formula, smaller, sqrt, where
 from roadscene.geometry import apply
 from roadscene.grid import LAYERS, Grid
 from roadscene.kernels import Workers, kernel
@@ -17,10 +18,14 @@ RESOLVED_METRES = 0.5
 """Depth counts as measured only while its standard deviation is below this."""
 PLANES = 6
 """Of LAYERS channels each: lidar hits in each quarter of a pillar, crossed voxels, and depth."""
-_USEFUL_METRES = 6.0
+USEFUL_METRES = 6.0
 _SAMPLED_PIXELS = 120_000
 _SURFACE_COVER = 0.15  # The share of a voxel's face that measured pixels must fill
-_ENOUGH_HITS = 800  # With more, depth only blurs what the network makes of the lidar
+ENOUGH_HITS = 800  # With more, depth only blurs what the network makes of the lidar
+COVERED = 1 << 12  # What the pixels of a surface add up to
+LIDAR_REACH = 2, 2, 1
+"""Voxels. Within its own error of a return, a camera's surface is that same one, placed worse."""
+CROSSED_LEVEL = 24
 _FILLED = int(Source.FILLED)
 
 
@@ -58,7 +63,7 @@ def gather_evidence(
         return rays.mark_hits(points, matrix, hits)[0], matrix, hits
 
     def from_camera(depth: Depth, model: Camera, model_from_camera: Array) -> tuple[Array, Array, Array]:
-        matrix, step = grid.index_from(model_from_camera), max(round(np.sqrt(depth.metres.size / _SAMPLED_PIXELS)), 1)
+        matrix, step = grid.index_from(model_from_camera), sampling_step(depth.metres.size)
         maps = depth.metres, depth.source, depth.uncertainty
         return _mark_depth(*maps, step, model.intrinsics, matrix, grid.voxel_size, cover, surfaces), matrix, surfaces
 
@@ -66,11 +71,28 @@ def gather_evidence(
     jobs += [partial(from_camera, *camera)] if camera else []
     # Free space is the lidar's to measure where there is one.
     (ends, matrix, marked), *others = workers.map(lambda job: job(), jobs)
-    if others and np.count_nonzero(hits) >= _ENOUGH_HITS:
+    if others and np.count_nonzero(hits) >= ENOUGH_HITS:
         cover[:] = 0
         _leave_to_lidar(others[0][0], hits, surfaces)
     workers.over_rows(rays.trace, len(ends), ends, rays.origin_of(matrix), marked, crossed)
     return Evidence(hits, crossed, surfaces, cover)
+
+
+def sampling_step(pixels: int) -> int:
+    return max(round((pixels / _SAMPLED_PIXELS) ** 0.5), 1)
+
+
+@formula
+def pixel_weights(area: Value, source: Value, error: Value) -> tuple[Value, Value]:
+    """Return what a pixel of this area, in faces of a voxel, adds to the cover and towards COVERED."""
+    share = smaller(area * np.float32(COVERED / _SURFACE_COVER) + np.float32(1), np.float32(COVERED))
+    measured = (source != _FILLED) & (error < RESOLVED_METRES)
+    return where(source == _FILLED, area * np.float32(0.25), area), where(measured, share, np.float32(0))
+
+
+@formula
+def cover_level(cover: Value) -> Value:
+    return smaller(sqrt(cover) * np.float32(170), np.float32(255))
 
 
 @kernel
@@ -90,24 +112,23 @@ def _mark_depth(
     area_per_square_metre = np.float32(step * step / (fx * fy * voxel_size**2))
     across = ((np.arange(metres.shape[1]) - cx) / fx).astype(np.float32)
     measured = np.zeros(surfaces.shape, np.uint16)
-    enough, scale = 1 << 12, np.float32((1 << 12) / _SURFACE_COVER)
     ends, count = np.empty(((metres.shape[0] // step + 1) * (metres.shape[1] // step + 1), 3), np.float32), 0
     for v in range(0, metres.shape[0], step):
         down = np.float32((v - cy) / fy)
         for u in range(0, metres.shape[1], step):
             depth, error = metres[v, u], uncertainty[v, u]
-            if not (depth > 0 and error < _USEFUL_METRES):
+            if not (depth > 0 and error < USEFUL_METRES):
                 continue
             x, y, z = apply(index_from_camera, across[u] * depth, down * depth, depth)
             if not rays.inside(surfaces.shape, x, y, z):
                 continue
-            i, j, k, area = np.uintp(x), np.uintp(y), np.uintp(z), area_per_square_metre * depth * depth
-            filled = source[v, u] == _FILLED
-            cover[np.uintp(x / 2), np.uintp(y / 2), k] += area * np.float32(0.25 if filled else 1)
-            if not filled and error < RESOLVED_METRES and measured[i, j, k] < enough:
-                measured[i, j, k] += np.uint16(min(area * scale + 1, enough))
-                if measured[i, j, k] >= enough:
-                    surfaces[i, j, k] = rays.LOWEST_HIT + (z - int(z)) * rays.HIT_LEVELS
+            i, j, k = np.uintp(x), np.uintp(y), np.uintp(z)
+            area, share = pixel_weights(area_per_square_metre * depth * depth, source[v, u], error)
+            cover[np.uintp(x / 2), np.uintp(y / 2), k] += area
+            if share and measured[i, j, k] < COVERED:
+                measured[i, j, k] += np.uint16(share)
+                if measured[i, j, k] >= COVERED:
+                    surfaces[i, j, k] = rays.hit_level(z)
                     ends[count, 0], ends[count, 1], ends[count, 2] = x, y, z
                     count += 1
     return ends[:count]
@@ -115,12 +136,12 @@ def _mark_depth(
 
 @kernel
 def _leave_to_lidar(ends: Array, hits: Array, surfaces: Array) -> None:
-    """Within its own error of a return, a camera's surface is that same one, placed worse."""
+    ahead, beside, up = LIDAR_REACH
     for end in ends:
         x, y, z = int(end[0]), int(end[1]), int(end[2])
-        for i in range(max(x - 2, 0), min(x + 3, hits.shape[0])):
-            for j in range(max(y - 2, 0), min(y + 3, hits.shape[1])):
-                if hits[i, j, max(z - 1, 0)] | hits[i, j, z] | hits[i, j, min(z + 1, LAYERS - 1)]:
+        for i in range(max(x - ahead, 0), min(x + ahead + 1, hits.shape[0])):
+            for j in range(max(y - beside, 0), min(y + beside + 1, hits.shape[1])):
+                if hits[i, j, max(z - up, 0)] | hits[i, j, z] | hits[i, j, min(z + up, LAYERS - 1)]:
                     surfaces[x, y, z] = 0
 
 
@@ -134,6 +155,6 @@ def _fill_pillars(first: int, stop: int, hits: Array, crossed: Array, cover: Arr
                     pillars[i, j, quarter * LAYERS + z] = hits[x + quarter // 2, y + quarter % 2, z]
             for z in range(LAYERS):
                 count = crossed[x, y, z] + crossed[x, y + 1, z] + crossed[x + 1, y, z] + crossed[x + 1, y + 1, z]
-                pillars[i, j, 4 * LAYERS + z] = np.uint8(count) * np.uint8(24)
+                pillars[i, j, 4 * LAYERS + z] = np.uint8(count) * np.uint8(CROSSED_LEVEL)
             for z in range(LAYERS):
-                pillars[i, j, 5 * LAYERS + z] = min(np.sqrt(cover[i, j, z]) * np.float32(170), np.float32(255))
+                pillars[i, j, 5 * LAYERS + z] = cover_level(cover[i, j, z])

@@ -66,19 +66,22 @@ class LmscNetModel:
 
         def classify(voxels: Array, seen: tuple[Array, Array], support: Array, labels: Array) -> None:
             x, y, z = voxels.T
-            labels[x, y, z] = 1 + (logits[1:, z, x, y].T + support[seen[0]] * (seen[1][:, None] / 255) ** 2).argmax(
-                axis=1
-            )
+            scores = logits[1:, z, x, y].T + support[seen[0]] * decoding.trust_in(seen[1])[:, None]
+            labels[x, y, z] = 1 + scores.argmax(axis=1)
 
         return Prediction(
             margins.reshape(LAYERS, rows, 2, columns, 2).transpose(1, 3, 2, 4, 0).reshape(rows, columns, -1), classify
         )
 
 
-def load_model(config: Config, workers: Workers) -> PillarModel | LmscNetModel:
+def model_path(config: Config) -> Path:
     path = task_folder(Path(config.ssc.model), "ssc") if config.ssc.model else SHIPPED / "ssc"
     if not path.exists():
         raise RoadsceneError(f"the completion model {path} does not exist")
+    return path
+
+
+def load_model(path: Path, config: Config, workers: Workers) -> PillarModel | LmscNetModel:
     if path.is_file() and path.suffix != ".onnx":
         require_extra("torch", "torch", "An LMSCNet checkpoint")
         from roadscene.models.layers import TorchNetwork
@@ -86,7 +89,7 @@ def load_model(config: Config, workers: Workers) -> PillarModel | LmscNetModel:
 
         return LmscNetModel(TorchNetwork(load_checkpoint(path), config.threads, config.device))
     folder, file = (path.parent, path) if path.is_file() else (path, path / ONNX)
-    if path.is_dir() and config.device != "cuda" and (path / QUANTISED).is_file():
+    if path.is_dir() and config.device in ("auto", "cpu") and (path / QUANTISED).is_file():
         file = path / QUANTISED
     card, network = read_card(folder, "ssc"), OnnxNetwork(file, config.threads, config.device)
     return LmscNetModel(network) if card.architecture == "lmscnet" else PillarModel(network, file, workers)

@@ -21,6 +21,7 @@ LEAD_IN = 12  # Rows above a strip on which its downward path settles
 RIVAL_OFFSET = 5  # How far from the winner the disparities lie that its margin is measured against
 MARGIN_LAG = 2  # Rows
 NO_MARGIN = 128
+MEDIAN_WINDOW, MARGIN_WINDOW, COST_WINDOW = 3, 15, 5  # Over which each part of `Matches` is then smoothed
 
 
 class Matches(NamedTuple):
@@ -57,10 +58,7 @@ def match(
     matches = Matches(*(np.empty(left.shape, dtype) for dtype in (np.int16, np.uint8, np.uint8)))
     penalties = *step_penalties, jump_penalties(jump_penalty)
     arguments: tuple[Any, ...] = *prepared, shape, keys, disparities, *penalties, *matches
-    workers.map(
-        lambda rows: _match_strip(*rows, *arguments),
-        strips(len(left)),
-    )
+    workers.map(lambda rows: _match_strip(*rows, *arguments), strips(len(left)))
     return matches
 
 

@@ -1,11 +1,10 @@
 """`sgm.match` on an NVIDIA GPU, with exactly its results. Each path runs in one warp, a lane to a few disparities."""
 
-import numpy as np
 import torch
 import triton
 import triton.language as tl
+from torch import Tensor
 
-from roadscene.arrays import Array
 from roadscene.stereo import census, lanes, sgm
 
 RADIUS, GRADIENT_CLIP, GRADIENT_COST_LIMIT = map(
@@ -19,23 +18,19 @@ _PIXELS = 32
 
 
 def match(
-    left: Array,
-    right: Array,
-    disparities: int,
-    step_penalties: tuple[int, int],
-    jump_penalty: int,
-    device: str = "cuda",
-) -> sgm.Matches:
-    """Take and return what `sgm.match` does. It holds three cost volumes of a byte per pixel and disparity."""
-    height, width = left.shape
+    smooth: Tensor, disparities: int, step_penalties: tuple[int, int], jump_penalty: int
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Take a [2, height, width] pair after `census.smooth`, and return the parts of `sgm.Matches`.
+
+    It holds three cost volumes of a byte per pixel and disparity.
+    """
+    (_, height, width), device = smooth.shape, smooth.device
     count, strips = lanes.BLOCK * len(lanes.shape(disparities)), len(sgm.strips(height))
     sizes = {"count": count, "lane_count": triton.next_power_of_2(count)}
-    smooth = torch.from_numpy(np.stack([census.smooth(left), census.smooth(right)])).to(device)
     codes = torch.empty((2, height, width), dtype=torch.int32, device=device)
     paths = torch.empty((3, height, width, count), dtype=torch.uint8, device=device)
     best = torch.empty((2, height, width), dtype=torch.int16, device=device)
-    # The winners take two of the four bytes a pixel, so that one transfer brings everything back.
-    outputs = torch.empty((4, height, width), dtype=torch.uint8, device=device)
+    winners, totals, margins = torch.empty_like(best[0]), torch.empty_like(smooth[0]), torch.empty_like(smooth[0])
 
     wide, narrow = (triton.cdiv(width, 256), height), (triton.cdiv(width, _PIXELS), height)
     _describe[(*wide, 2)](smooth, codes, height, width, block=256)
@@ -44,22 +39,8 @@ def match(
     )
     _pick_left[narrow](paths, best, height, width, disparities, block=_PIXELS, **sizes)
     _pick_right[narrow](paths, best[1], width, disparities, block=_PIXELS, **sizes)
-    _refine[wide](
-        codes,
-        paths,
-        best,
-        outputs[:2].view(-1).view(torch.int16),
-        outputs[2],
-        outputs[3],
-        height,
-        width,
-        disparities,
-        count,
-        strips,
-        block=256,
-    )
-    found = outputs.cpu().numpy()
-    return sgm.Matches(found[:2].reshape(-1).view(np.int16).reshape(height, width), found[2], found[3])
+    _refine[wide](codes, paths, best, winners, totals, margins, height, width, disparities, count, strips, block=256)
+    return winners, totals, margins
 
 
 @triton.jit

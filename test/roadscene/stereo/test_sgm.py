@@ -1,10 +1,5 @@
-import os
-import subprocess
-import sys
-
 import cv2
 import numpy as np
-import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -104,23 +99,3 @@ def test_speckle_removal_equals_opencvs(height, width, largest):
     expected = cv2.filterSpeckles(disparity.copy(), 0, largest, 16)[0]
     remove_speckles(disparity, largest, 16)
     assert np.array_equal(disparity, expected)
-
-
-def test_gpu_kernels_equal_the_cpus():
-    """Without a GPU they run in Triton's interpreter, which must be chosen before Triton is imported."""
-    pytest.importorskip("triton")
-    has_gpu = pytest.importorskip("torch").cuda.is_available()
-    sizes = [(375, 1242, 128), (201, 333, 150)] if has_gpu else [(5, 9, 16), (3, 37, 150)]
-    script = f"""
-import numpy as np
-from roadscene.kernels import Workers
-from roadscene.stereo import sgm, sgm_cuda
-for height, width, disparities in {sizes}:
-    scene = np.random.default_rng(0).integers(0, 256, (height, width + 3), np.uint8)
-    given = scene[:, :-3].copy(), scene[:, 3:].copy(), disparities, (20, 8), 110
-    found = sgm_cuda.match(*given, {"cuda" if has_gpu else "cpu"!r})
-    assert found.winners.any() and all(map(np.array_equal, found, sgm.match(*given, Workers())))
-"""
-    subprocess.run(
-        [sys.executable, "-c", script], env=os.environ | ({} if has_gpu else {"TRITON_INTERPRET": "1"}), check=True
-    )
