@@ -63,6 +63,11 @@ def no_wider_than(size: tuple[int, int], most: int) -> tuple[int, int]:
     return (most, max(round(height * most / width), 1)) if 0 < most < width else (width, height)
 
 
+def narrowed(values: Array, most: int) -> Array:
+    """Shrink labels or depth to at most this width."""
+    return resampled(values, no_wider_than(values.shape[1::-1], most))
+
+
 def resize(image: Array, size: tuple[int, int]) -> Array:
     """Bilinear sampling alone would skip pixels, and averaging by a fractional factor is slow."""
     while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:

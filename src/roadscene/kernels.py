@@ -13,6 +13,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
+from roadscene.kernel_cache import cache_folder
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -20,13 +22,21 @@ Outcome = TypeVar("Outcome")
 
 def kernel(function: Function) -> Function:
     """Compile a function on first use, and keep the machine code on disk."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function)
 
 
 def float_kernel(function: Function) -> Function:
     """Like `kernel`, but sums may be reordered so that they run in vectors."""
-    options = {"reassoc", "contract", "arcp", "nsz"}
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=options)(function))
+    return _compiled(function, fastmath={"reassoc", "contract", "arcp", "nsz"})
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    folder, usual = cache_folder(), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder)  # Read as the function is wrapped, and not meant for other packages
+    try:
+        return cast(Function, numba.njit(cache=bool(folder), nogil=True, error_model="numpy", **options)(function))
+    finally:
+        numba.config.CACHE_DIR = usual
 
 
 def inline(function: Function) -> Function:

@@ -1,5 +1,6 @@
 """What the image tasks produce: arrays of the left image's height and width."""
 
+import math
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -7,11 +8,18 @@ import numpy as np
 
 from roadscene.arrays import Array
 
+_SAMPLED_PIXELS = 120_000
+
 
 def reciprocal(values: Array) -> Array:
     """Convert between depth and inverse depth. 0 stands for unknown, in both."""
     inverse: Array = np.divide(1, values, np.zeros_like(values), where=values > 0)
     return inverse
+
+
+def sampling_step(pixels: int) -> int:
+    """Return the rows and columns from one pixel to the next of those in a depth map that are put into voxels."""
+    return max(round(math.sqrt(pixels / _SAMPLED_PIXELS)), 1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,11 +50,9 @@ class Result:
 
     @property
     def segmentation(self) -> Segmentation | None:
-        return (
-            None
-            if self.labels is None or self.label_confidence is None
-            else Segmentation(self.labels, self.label_confidence)
-        )
+        if self.labels is None or self.label_confidence is None:
+            return None
+        return Segmentation(self.labels, self.label_confidence)
 
 
 class Pipeline:
@@ -93,11 +91,9 @@ class Pipeline:
             if disparity:
                 result.disparity, result.disparity_confidence = disparity.pixels, disparity.confidence
             if depth:
-                result.depth, result.depth_source, result.depth_uncertainty = (
-                    depth.metres,
-                    depth.source,
-                    depth.uncertainty,
-                )
+                result.depth = depth.metres
+                result.depth_source = depth.source
+                result.depth_uncertainty = depth.uncertainty
 
         can_complete = points is not None or depth is not None
         if self.segmenter and frame.left is not None and ("segmentation" in self.tasks or can_complete):

@@ -15,7 +15,7 @@ from roadscene.frame import Frame
 from roadscene.kernels import kernel
 from roadscene.pipeline import Pipeline
 from roadscene.recordings import Recording, sequence_writer
-from roadscene.rig import ASSUMED_BASE_FROM_LEFT, Rig
+from roadscene.rig import Rig
 from roadscene.stereo.holes import extend_background
 from roadscene.weather import Weather
 from roadscene.weather.depth import from_measured
@@ -53,9 +53,7 @@ class RecordedWeather:
                 if image is not None
             ]
         world_from_base = np.eye(4) if frame.odom_from_base is None else frame.odom_from_base
-        world_from_left = world_from_base @ (
-            ASSUMED_BASE_FROM_LEFT if rig.base_from_left is None else rig.base_from_left
-        )
+        world_from_left = world_from_base @ rig.left_mount
         images = self._weather.on_images(views, rig.left, rig.baseline or 0, world_from_left, random)
         return replace(frame, left=images[0], right=images[1] if len(images) == 2 else None)
 

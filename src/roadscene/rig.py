@@ -98,6 +98,16 @@ class Rig:
         return {name: value for name, value in vars(self).items() if value is not None and value is not False}
 
     @property
+    def lidar_mount(self) -> Array:
+        """`base_from_lidar`, or KITTI's where it is unknown."""
+        return ASSUMED_BASE_FROM_LIDAR if self.base_from_lidar is None else self.base_from_lidar
+
+    @property
+    def left_mount(self) -> Array:
+        """`base_from_left`, or KITTI's where it is unknown."""
+        return ASSUMED_BASE_FROM_LEFT if self.base_from_left is None else self.base_from_left
+
+    @property
     def left_from_lidar(self) -> Array | None:
         if self.base_from_left is None or self.base_from_lidar is None:
             return None

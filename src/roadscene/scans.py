@@ -8,7 +8,7 @@ from roadscene.errors import BadFrameError
 from roadscene.formats import check_point_count
 from roadscene.geometry import apply
 from roadscene.kernels import kernel
-from roadscene.rig import ASSUMED_BASE_FROM_LIDAR, Rig
+from roadscene.rig import Rig
 
 _MAX_RANGE = 1000.0
 _FIXED_FRAME_METRES = 200.0
@@ -19,16 +19,12 @@ def usable_points(scan: Array, rig: Rig, vehicle: VehicleConfig) -> Array:
     if scan.ndim != 2 or scan.shape[1] < 3:
         raise BadFrameError(f"a scan must have the shape [points, 3 or more], and this one has {list(scan.shape)}")
     check_point_count(len(scan))
-    base_from_lidar = ASSUMED_BASE_FROM_LIDAR if rig.base_from_lidar is None else rig.base_from_lidar
     body = -vehicle.rear, vehicle.front, vehicle.width / 2, vehicle.height
-    points = _usable(
-        np.require(scan, np.float32, ["C", "W"]), base_from_lidar[:3].astype(np.float32), vehicle.min_range, body
-    )
+    mount = rig.lidar_mount[:3].astype(np.float32)
+    points = _usable(np.require(scan, np.float32, ["C", "W"]), mount, vehicle.min_range, body)
     some = scan[:: len(scan) // 200 + 1, :3]
-    if (
-        len(some := some[np.isfinite(some).all(axis=1) & some.any(axis=1)])
-        and (nearest := np.abs(some).max(axis=1).min()) > _FIXED_FRAME_METRES
-    ):
+    some = some[np.isfinite(some).all(axis=1) & some.any(axis=1)]
+    if len(some) and (nearest := np.abs(some).max(axis=1).min()) > _FIXED_FRAME_METRES:
         raise BadFrameError(
             f"the scan's points lie {nearest:,.0f} m or more from its origin, so it is in a fixed frame "
             "or not in metres, and where the lidar stood is unknown; record the cloud in the lidar's own frame"

@@ -14,10 +14,11 @@ from roadscene.config import Config
 from roadscene.errors import RoadsceneError
 from roadscene.geometry import invert, transform_points
 from roadscene.grid import Grid
-from roadscene.mapping import Completion, Mapper, Observation
+from roadscene.mapping import Mapper
 from roadscene.messages.cloud import cloud_field, decode_cloud
 from roadscene.messages.header import CLOUD, IMAGE
 from roadscene.messages.image import decode_depth, image_values
+from roadscene.outputs.drive_map import observe
 from roadscene.outputs.map_view import render_map
 from roadscene.outputs.overview import write_overview, write_result_overview
 from roadscene.pipeline import Pipeline
@@ -40,8 +41,7 @@ def run_demo(drive: Drive, config: Config, picture: Path, report: Callable[[floa
     pipeline, mapper = Pipeline(config=config), Mapper(config.map)
     for number in range(drive.settings.frames):
         result = pipeline(frame := drive.frame(number))
-        completion = Completion.of_voxels(result.voxels) if result.voxels else None
-        mapper.add(Observation.of_frame(frame, result.depth_maps, completion, config), frame.odom_from_base, [])
+        mapper.add(observe(frame, result, config), frame.odom_from_base, [])
         report((number + 1) / drive.settings.frames)
     found = mapper.window.snapshot()
     write_result_overview(picture, frame, result, render_map(found.cells["index"], found.labels, found.measured))

@@ -37,10 +37,7 @@ def paired_sample(frame: Frame, card: Card, config: Config) -> dict[str, Array] 
     if frame.left is None or frame.scan is None or rig.left is None or rig.left_from_lidar is None:
         return None
     points = usable_points(frame.scan, rig, config.vehicle)
-    base_from_lidar = np.asarray(rig.base_from_lidar)
-    model_from_lidar = (
-        invert(mounting.base_from_model(base_from_lidar, None if rig.on_road else points)) @ base_from_lidar
-    )
+    model_from_lidar = mounting.model_from_lidar(rig, points)
     columns, rows, inverse = project(points, rig.left, rig.left_from_lidar)
     in_camera = rig.left.rays_at(columns, rows) / inverse[:, None]
     voxels = np.floor(transform_points(grid.index_from(model_from_lidar @ invert(rig.left_from_lidar)), in_camera))

@@ -37,8 +37,7 @@ def adapt_geometry(stage: Stage) -> Outcome:
     progress = stage.fit(lesson, settings)
     after = _validated(lesson, stage.device)
     if kept := after.score > before.score:
-        examples = lesson.examples() if isinstance(lesson, CompletionLesson) else ()
-        write_model(lesson.network, stage.adapted(lesson.card), stage.out / stage.task, examples)
+        write_model(lesson.network, stage.adapted(lesson.card), stage.out / stage.task, lesson.examples())
     picture = np.hstack([titled(before.picture, "Before, and the truth"), titled(after.picture, "After")])
     write_png(stage.out / f"{stage.task}.png", picture)
     scores = [{_SHOWN[key]: found.scores[key] for key in _SHOWN if key in found.scores} for found in (before, after)]

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from roadscene.adaptation.cross_modal import CrossModal
 from roadscene.models.card import Card
 from roadscene.training.image_augmentation import other_camera
+from roadscene.training.lesson import Lesson
 from roadscene.training.losses import segmentation_losses
 from roadscene.training.segmentation import normalised
 from roadscene.training.segmentation_crops import Crops
@@ -33,7 +34,7 @@ class Student(nn.Module):
         return (_THRESHOLD_PACE * self.raw_threshold).sigmoid()
 
 
-class SelfTrainingLesson:
+class SelfTrainingLesson(Lesson):
     loads_in_workers = False
 
     def __init__(self, card: Card, student: Student, crops: Crops, device: torch.device) -> None:

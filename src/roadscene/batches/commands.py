@@ -42,10 +42,8 @@ class _Work:
 
     def __call__(self, job: Job, threads: int) -> Any:
         config = self.config.updated({"threads": self.config.threads or threads})
-        recording, pipeline = (
-            open_recording(job.source, config=config),
-            Pipeline(self.tasks, self.sensors, config=config),
-        )
+        recording = open_recording(job.source, config=config)
+        pipeline = Pipeline(self.tasks, self.sensors, config=config)
         if self.sweeps is None:
             return write_results(Processing(recording, pipeline), job.out, overwrite=True)
         return evaluate(recording, pipeline, job.out, True, plan_sweeps(pipeline, *self.sweeps)).sums

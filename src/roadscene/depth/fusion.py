@@ -104,11 +104,9 @@ def _fuse_columns(
             lower[y, x] = values[x] if values[x] > 0 else lower[y + 1, x]
             lower_row[y, x] = rows[x] if values[x] > 0 else lower_row[y + 1, x]
 
-    upper, upper_row, stereo_error = (
-        np.zeros(width, np.float32),
-        np.full(width, F(-NO_RETURN)),
-        np.empty(width, np.float32),
-    )
+    upper = np.zeros(width, np.float32)
+    upper_row = np.full(width, F(-NO_RETURN))
+    stereo_error = np.empty(width, np.float32)
     lidar, lidar_error = np.empty(width, np.float32), np.empty(width, np.float32)
     matched, distances = np.empty(width, np.float32), np.empty(width, np.float32)
     for y in range(height):

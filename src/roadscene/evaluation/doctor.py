@@ -118,10 +118,8 @@ def _check_lidar(frames: list[Frame], config: Config, findings: list[Finding], p
         if frame.left is None or frame.scan is None or rig.left is None or rig.left_from_lidar is None:
             continue
         projected = project(usable_points(frame.scan, rig, config.vehicle), rig.left, rig.left_from_lidar)
-        picture, in_view = (
-            _overlay(frame.left, projected.as_map(rig.left)) if picture is None else picture,
-            in_view + len(projected.rows),
-        )
+        picture = _overlay(frame.left, projected.as_map(rig.left)) if picture is None else picture
+        in_view = in_view + len(projected.rows)
         if frame.right is not None and rig.has_stereo and pair_is_sound:
             disparity = matcher(frame.left, frame.right)
             if (share := fusion.agreement(projected, disparity, rig)) is not None:

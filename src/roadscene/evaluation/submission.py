@@ -26,10 +26,8 @@ def write_submission(
             entries = [entry for entry in recording.entries if (recording.path / f"voxels/{entry.name}.bin").is_file()]
             if not entries:
                 raise RoadsceneError(f"{recording.path} has no voxels/*.bin, which name the benchmark's frames")
-            folder, chosen = (
-                f"sequences/{recording.path.resolve().name}/",
-                replace(recording, entries=entries, length=len(entries)),
-            )
+            folder = f"sequences/{recording.path.resolve().name}/"
+            chosen = replace(recording, entries=entries, length=len(entries))
             archive.writestr(folder, "")
             archive.writestr(f"{folder}predictions/", "")
             for frame, result in Processing(chosen, pipeline, part_of(report, done, len(recordings))):

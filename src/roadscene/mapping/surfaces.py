@@ -64,12 +64,10 @@ def _gather(
                 row = rows[place[0] + i, place[1] + j, place[2] + k]
                 if row < 0:
                     continue
-                weight, u, v, w = (
-                    min(returns[row], _FULL_RETURNS),
-                    i + means[row, 0],
-                    j + means[row, 1],
-                    k + means[row, 2],
-                )
+                weight = min(returns[row], _FULL_RETURNS)
+                u = i + means[row, 0]
+                v = j + means[row, 1]
+                w = k + means[row, 2]
                 total, x, y, z = total + weight, x + weight * u, y + weight * v, z + weight * w
                 for axis, product in enumerate((u * u, v * v, w * w, u * v, u * w, v * w)):
                     spread[axis] += weight * (covariances[row, axis] + product)

@@ -19,7 +19,7 @@ from roadscene.messages.cloud import decode_cloud, point_times
 from roadscene.messages.deskewing import moved_to
 from roadscene.messages.header import frame_of, stamp_of
 from roadscene.messages.image import decode_image
-from roadscene.rig import ASSUMED_BASE_FROM_LEFT, ASSUMED_BASE_FROM_LIDAR, Rig
+from roadscene.rig import ASSUMED_BASE_FROM_LIDAR, Rig
 from roadscene.stereo.alignment import RectificationCheck
 from roadscene.transforms import TransformBuffer
 
@@ -91,7 +91,6 @@ class FrameBuilder:
         rig = self._mounted(rig, messages.get(view or ""), messages.get("scan"), stamp)
         if rectified:
             rig = calibrations["left"].turn_mount(rig)
-        base_frame, odom_frame = self.config.base_frame, self.config.odom_frame
         scan, scanned = (
             self._scan(messages["scan"], stamps["scan"], stamp, rig) if "scan" in messages else (None, stamp)
         )
@@ -101,15 +100,8 @@ class FrameBuilder:
             left, right = (camera and camera.for_image(blank).resized(*size) for camera in (rig.left, rig.right))
             rig = replace(rig, left=left, right=right)
         times = Stamps(stamp, stamps.get("right", stamp), scanned)
-        return Frame(
-            name,
-            rig,
-            images.get("left"),
-            images.get("right"),
-            scan,
-            times,
-            self.transforms.lookup(odom_frame, base_frame, stamp),
-        )
+        odom_from_base = self.transforms.lookup(self.config.odom_frame, self.config.base_frame, stamp)
+        return Frame(name, rig, images.get("left"), images.get("right"), scan, times, odom_from_base)
 
     def left_image(self, message: Any) -> Array:
         """Decode and rectify the left image alone. One that is rectified already needs no calibration."""
@@ -134,14 +126,13 @@ class FrameBuilder:
 
     def placement(self, rig: Rig, sensor: Any, is_lidar: bool) -> Placement:
         """Publish in `base_frame` where the sensor's mount on it is known, and else in the sensor's own frame."""
-        mount, base_frame = rig.base_from_lidar if is_lidar else rig.base_from_left, self.config.base_frame
+        base_frame = self.config.base_frame
         if (
             rig.on_road
             or self.transforms.lookup(base_frame, frame_of(sensor), stamp_of(sensor), rigid=True) is not None
         ):
             return Placement(base_frame, np.eye(4))
-        assumed = ASSUMED_BASE_FROM_LIDAR if is_lidar else ASSUMED_BASE_FROM_LEFT
-        return Placement(frame_of(sensor), invert(assumed if mount is None else mount))
+        return Placement(frame_of(sensor), invert(rig.lidar_mount if is_lidar else rig.left_mount))
 
     def _rectified(self, images: dict[str, Array], calibrations: dict[str, Calibration]) -> dict[str, Array]:
         if not images or images.keys() != calibrations.keys() or is_rectified(self.topics.get("left", "")):

@@ -8,7 +8,7 @@ import numpy as np
 from roadscene.arrays import Array
 from roadscene.config import Config
 from roadscene.errors import BadFrameError
-from roadscene.images import no_wider_than, resampled
+from roadscene.images import narrowed
 from roadscene.mapping import Completion
 from roadscene.maps import Depth, Segmentation
 from roadscene.messages.cloud import cloud_field, decode_cloud
@@ -28,8 +28,7 @@ class ResultMaps:
         """Use `depth` with its `source` and `uncertainty`, and `labels` with their `confidence`, whichever exist."""
 
         def read(name: str, decode: Callable[[Any], Array]) -> Array:
-            values = decode(messages[name])
-            return resampled(values, no_wider_than(values.shape[1::-1], self._most_columns))
+            return narrowed(decode(messages[name]), self._most_columns)
 
         def beside(name: str, main: str) -> bool:
             found = messages.get(name)

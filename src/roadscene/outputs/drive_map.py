@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from roadscene.config import Config
 from roadscene.errors import BadFrameError, RoadsceneError
 from roadscene.files import claim_folder, refuse_writing_into, write_whole
+from roadscene.frame import Frame
 from roadscene.mapping import Completion, Mapper, Observation
 from roadscene.mapping.window import Window
 from roadscene.odometry import LidarOdometry
 from roadscene.outputs.map_folder import FILES, write_map_folder
 from roadscene.outputs.result_folder import SUMMARY
+from roadscene.pipeline import Result
 from roadscene.processing import Processing
 
 _LOOKED_AHEAD = 30
@@ -45,9 +48,9 @@ def _windows(processing: Processing) -> Iterator[Window]:
     mapper, has_poses = Mapper(config.map, keeps=True), _has_poses(processing)
     odometry, previous = None, 0
     for frame, result in processing:
-        completion, notes = Completion.of_voxels(result.voxels) if result.voxels else None, list[str]()
+        notes: list[str] = []
         try:
-            observation = Observation.of_frame(frame, result.depth_maps, completion, config)
+            observation = observe(frame, result, config)
         except BadFrameError as error:
             recording.skip(frame.name, str(error))
             continue
@@ -56,16 +59,19 @@ def _windows(processing: Processing) -> Iterator[Window]:
             notes.append("The recording has no poses, so KISS-ICP estimates them.")
             if odometry is None or observation.stamp < previous:
                 odometry = LidarOdometry()
-            odom_from_base, previous = (
-                odometry.base_pose(observation.points, observation.base_from_sensor),
-                observation.stamp,
-            )
+            odom_from_base = odometry.base_pose(observation.points, observation.base_from_sensor)
+            previous = observation.stamp
         if ended := mapper.add(observation, odom_from_base, notes):
             yield ended
         for note in notes:
             recording.note(note)
     if mapper.window.scans:
         yield mapper.window
+
+
+def observe(frame: Frame, result: Result, config: Config) -> Observation:
+    completion = Completion.of_voxels(result.voxels) if result.voxels else None
+    return Observation.of_frame(frame, result.depth_maps, completion, config)
 
 
 def _has_poses(processing: Processing) -> bool:

@@ -15,7 +15,6 @@ from roadscene.outputs.bag_writer import open_bag_writer
 from roadscene.outputs.result_folder import nothing_to_do
 from roadscene.pipeline import Pipeline, Result
 from roadscene.processing import Processing
-from roadscene.rig import ASSUMED_BASE_FROM_LEFT, ASSUMED_BASE_FROM_LIDAR
 
 _TYPES = result_topics.STEREO_TOPICS | result_topics.SEGMENTATION_TOPICS | result_topics.SSC_TOPICS
 
@@ -52,11 +51,9 @@ def write_result_bag(processing: Processing, out: Path, overwrite: bool) -> dict
 def _with_mounts(frame: Frame) -> Frame:
     """State what the tasks assumed, so that a viewer can place the results."""
     rig = frame.rig
-    if rig.base_from_lidar is None and frame.scan is not None:
-        rig = replace(rig, base_from_lidar=ASSUMED_BASE_FROM_LIDAR)
-    if rig.base_from_left is None and frame.scan is None:
-        rig = replace(rig, base_from_left=ASSUMED_BASE_FROM_LEFT)
-    return replace(frame, rig=rig)
+    if frame.scan is None:
+        return replace(frame, rig=replace(rig, base_from_left=rig.left_mount))
+    return replace(frame, rig=replace(rig, base_from_lidar=rig.lidar_mount))
 
 
 def _outputs(frame: Frame, result: Result, pipeline: Pipeline) -> result_topics.Outputs:

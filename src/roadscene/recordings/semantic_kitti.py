@@ -22,7 +22,7 @@ from roadscene.recordings.frame_files import (
 )
 from roadscene.recordings.kitti_files import Calibration, parse_numbers, read_lines, read_truth_grid
 from roadscene.recordings.rig_file import read_rig
-from roadscene.rig import ASSUMED_BASE_FROM_LIDAR, KITTI_LIDAR_ALONE
+from roadscene.rig import KITTI_LIDAR_ALONE
 
 KIND = "SemanticKITTI"
 
@@ -46,7 +46,7 @@ def read(path: Path) -> list[FrameFiles]:
     times = [round(row[0] * NANOSECONDS) for row in _read_table(path / "times.txt", 1)]
     poses = []
     if reference_from_lidar is not None:
-        base_from_lidar = ASSUMED_BASE_FROM_LIDAR if rig.base_from_lidar is None else rig.base_from_lidar
+        base_from_lidar = rig.lidar_mount
         base_from_reference = base_from_lidar @ invert(reference_from_lidar)
         rows = _read_table(path / "poses.txt", 12)
         poses = [base_from_reference @ rigid(row.reshape(3, 4)) @ invert(base_from_reference) for row in rows]

@@ -12,7 +12,7 @@ from roadscene.formats import write_map, write_png
 from roadscene.frame import NANOSECONDS, Frame
 from roadscene.geometry import BODY_FROM_OPTICAL, invert
 from roadscene.recordings.rig_file import write_rig
-from roadscene.rig import ASSUMED_BASE_FROM_LIDAR, Camera, Rig
+from roadscene.rig import Camera, Rig
 
 _OUTLIER = 1  # SemanticKITTI's raw id for a return from nothing solid
 
@@ -65,7 +65,7 @@ def write_truth_grid(folder: Path, name: str, truth: Array) -> None:
 
 def write_drive(folder: Path, rig: Rig, stamps: Iterable[int], poses: list[Array]) -> None:
     """Write the calibration, the times, and `odom_from_base` of each frame if given."""
-    base_from_lidar = ASSUMED_BASE_FROM_LIDAR if rig.base_from_lidar is None else rig.base_from_lidar
+    base_from_lidar = rig.lidar_mount
     base_from_left = base_from_lidar @ BODY_FROM_OPTICAL if rig.base_from_left is None else rig.base_from_left
     lines = {}
     if rig.left:

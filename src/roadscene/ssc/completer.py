@@ -14,7 +14,7 @@ from roadscene.grid import LAYERS, VOXEL_SIZE, Grid, Voxels
 from roadscene.kernels import Workers
 from roadscene.maps import Depth, Segmentation, Source
 from roadscene.models.card import WEIGHTS, read_card
-from roadscene.rig import ASSUMED_BASE_FROM_LEFT, ASSUMED_BASE_FROM_LIDAR, Camera, Rig
+from roadscene.rig import Camera, Rig
 from roadscene.ssc import mounting
 from roadscene.ssc.completion import Measurements, complete
 from roadscene.ssc.models import load_model, model_path
@@ -49,8 +49,7 @@ class SceneCompleter:
         self, rig: Rig, points: Array | None, depth: Depth | None, segmentation: Segmentation | None, notes: list[str]
     ) -> Voxels:
         """`points` are [n, 3] as `usable_points` returns them. What is left out is explained in `notes`."""
-        base_from_lidar = ASSUMED_BASE_FROM_LIDAR if rig.base_from_lidar is None else rig.base_from_lidar
-        base_from_left = ASSUMED_BASE_FROM_LEFT if rig.base_from_left is None else rig.base_from_left
+        base_from_lidar, base_from_left = rig.lidar_mount, rig.left_mount
         points = points if points is not None and len(points) else None
         camera = rig.left if points is None or rig.left_from_lidar is not None else None
         if camera is None and (depth or segmentation):

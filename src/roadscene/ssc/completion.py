@@ -27,10 +27,8 @@ def complete(model: PillarModel | LmscNetModel, workers: Workers, grid: Grid, gi
     """Return the labels, the confidence and what was measured, as `Voxels` holds them."""
     evidence, has_lidar = gather_evidence(grid, given.lidar, given.depth, workers), given.lidar is not None
     prediction, outputs = model(evidence), tuple(np.empty(grid.shape, np.uint8) for _ in range(3))
-    guesses, measured = (
-        (prediction.logits, model.thresholds(has_lidar)),
-        (evidence.hits, evidence.crossed, evidence.surfaces),
-    )
+    guesses = (prediction.logits, model.thresholds(has_lidar))
+    measured = (evidence.hits, evidence.crossed, evidence.surfaces)
     workers.over_rows(decoding.decide_occupancy, grid.shape[0], *guesses, *measured, outputs)
     occupied = occupied_indices(outputs[0])
     unseen = np.zeros(len(occupied), np.uint8)

@@ -102,10 +102,8 @@ def classify(
     pixel_labels, pixel_confidence = seen
     classes, width = weights.shape[1:]
     # Up to four voxels share a pillar's logits at one height.
-    cached, cached_for = (
-        np.empty((features.shape[1], LAYERS, classes), np.float32),
-        np.full((features.shape[1], LAYERS), -1),
-    )
+    cached = np.empty((features.shape[1], LAYERS, classes), np.float32)
+    cached_for = np.full((features.shape[1], LAYERS), -1)
     for voxel in range(first, stop):
         x, y, z = np.uintp(voxels[voxel, 0]), np.uintp(voxels[voxel, 1]), np.uintp(voxels[voxel, 2])
         i, j = voxels[voxel, 0] // 2, np.uintp(voxels[voxel, 1] // 2)

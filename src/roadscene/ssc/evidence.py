@@ -10,7 +10,7 @@ from roadscene.formulas import Value, formula, smaller, sqrt, where
 from roadscene.geometry import apply
 from roadscene.grid import LAYERS, Grid
 from roadscene.kernels import Workers, kernel
-from roadscene.maps import Depth, Source
+from roadscene.maps import Depth, Source, sampling_step
 from roadscene.rig import Camera
 from roadscene.ssc import rays
 
@@ -19,7 +19,6 @@ RESOLVED_METRES = 0.5
 PLANES = 6
 """Of LAYERS channels each: lidar hits in each quarter of a pillar, crossed voxels, and depth."""
 USEFUL_METRES = 6.0
-_SAMPLED_PIXELS = 120_000
 _SURFACE_COVER = 0.15  # The share of a voxel's face that measured pixels must fill
 ENOUGH_HITS = 800  # With more, depth only blurs what the network makes of the lidar
 COVERED = 1 << 12  # What the pixels of a surface add up to
@@ -76,10 +75,6 @@ def gather_evidence(
         _leave_to_lidar(others[0][0], hits, surfaces)
     workers.over_rows(rays.trace, len(ends), ends, rays.origin_of(matrix), marked, crossed)
     return Evidence(hits, crossed, surfaces, cover)
-
-
-def sampling_step(pixels: int) -> int:
-    return max(round((pixels / _SAMPLED_PIXELS) ** 0.5), 1)
 
 
 @formula

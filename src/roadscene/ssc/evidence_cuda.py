@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from roadscene.geometry import apply
 from roadscene.grid import LAYERS, Grid
+from roadscene.maps import sampling_step
 from roadscene.rig import Camera
 from roadscene.ssc import evidence, rays
 
@@ -68,7 +69,7 @@ def _mark(shape: tuple[int, ...], ends: tuple[Tensor, ...]) -> Tensor:
 def _mark_depth(
     grid: Grid, maps: tuple[Tensor, ...], camera: Camera, index_from_camera: Tensor
 ) -> tuple[tuple[Tensor, ...], Tensor, Tensor]:
-    step = evidence.sampling_step(maps[0].numel())
+    step = sampling_step(maps[0].numel())
     depth, source, error = (part[::step, ::step] for part in maps)
     down, across = (
         ((torch.arange(0, side, step, device=depth.device).double() - centre) / focal).float()

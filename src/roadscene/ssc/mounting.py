@@ -3,9 +3,9 @@
 import numpy as np
 
 from roadscene.arrays import Array
-from roadscene.geometry import pose, transform_points
+from roadscene.geometry import invert, pose, transform_points
 from roadscene.kernels import kernel
-from roadscene.rig import KITTI_LIDAR_HEIGHT
+from roadscene.rig import KITTI_LIDAR_HEIGHT, Rig
 
 _REACH, _CELL = 16.0, 1.0
 _INLIER_METRES = 0.08
@@ -37,6 +37,11 @@ def base_from_model(base_from_sensor: Array, points: Array | None) -> Array:
     levelled = pose(base_from_sensor[:3, 3] + (KITTI_LIDAR_HEIGHT - clearance) * axes[2])
     levelled[:3, :3] = axes.T
     return levelled
+
+
+def model_from_lidar(rig: Rig, points: Array) -> Array:
+    transform: Array = invert(base_from_model(rig.lidar_mount, None if rig.on_road else points)) @ rig.lidar_mount
+    return transform
 
 
 def fit_ground(points: Array, sensor_height: float) -> Array | None:

@@ -38,10 +38,8 @@ def describe_row(prepared: Array, y: int, direction: int, planes: Array) -> None
                 neighbour = lanes.load(prepared, at + WINDOW[bit, 0] * stride + WINDOW[bit, 1] * direction, _ONE_BLOCK)
                 bits = bits + bits + lanes.less(neighbour, centre)
             lanes.store(planes, plane * planes.shape[1] + x, bits)
-        after, before = (
-            lanes.load(prepared, at + direction, _ONE_BLOCK),
-            lanes.load(prepared, at - direction, _ONE_BLOCK),
-        )
+        after = lanes.load(prepared, at + direction, _ONE_BLOCK)
+        before = lanes.load(prepared, at - direction, _ONE_BLOCK)
         rise = lanes.minimum(lanes.saturating_subtract(after, before), GRADIENT_CLIP)
         fall = lanes.minimum(lanes.saturating_subtract(before, after), GRADIENT_CLIP)
         lanes.store(planes, 3 * planes.shape[1] + x, rise + GRADIENT_CLIP - fall)

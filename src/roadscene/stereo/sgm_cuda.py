@@ -97,10 +97,8 @@ def _aggregate(
     x = tl.where(vertical, (number - 2 * height) % width, leftward * (width - 1))
     y = tl.where(vertical, tl.maximum(first_stored - LEAD_IN, 0), number // 2)
     step_x, step_y = tl.where(vertical, 0, 1 - 2 * leftward), vertical.to(tl.int32)
-    length, penalty = (
-        tl.where(vertical, (strip + 1) * height // strips - y, width),
-        tl.where(vertical, row_penalty, column_penalty),
-    )
+    length = tl.where(vertical, (strip + 1) * height // strips - y, width)
+    penalty = tl.where(vertical, row_penalty, column_penalty)
     paths += tl.where(vertical, 2, leftward).to(tl.int64) * height * width * count
     rights, at = codes + height * width, y * width + x
 
@@ -134,11 +132,9 @@ def _pick_left(
     block: tl.constexpr,
 ) -> None:
     """Sum the paths into the first volume, and find each left pixel's winner."""
-    x, y, d = (
-        tl.program_id(0) * block + tl.arange(0, block),
-        tl.program_id(1).to(tl.int64),
-        tl.arange(0, lane_count)[None, :],
-    )
+    x = tl.program_id(0) * block + tl.arange(0, block)
+    y = tl.program_id(1).to(tl.int64)
+    d = tl.arange(0, lane_count)[None, :]
     cells, used = paths + (y * width + x)[:, None] * count + d, (x < width)[:, None] & (d < count)
     volume = (0 * y + height) * width * count
     total = (
@@ -205,11 +201,9 @@ def _refine(
     kept = used & (d > 0) & (d < disparities - 1) & (d <= x)
     kept &= tl.abs(tl.load(best + height * width + at - d, kept, 0) - d) <= 1
     cell = totals + at.to(tl.int64) * count + d
-    before, here, after = (
-        tl.load(cell - 1, kept, 0).to(tl.int32),
-        tl.load(cell, used, 0).to(tl.int32),
-        tl.load(cell + 1, kept, 0).to(tl.int32),
-    )
+    before = tl.load(cell - 1, kept, 0).to(tl.int32)
+    here = tl.load(cell, used, 0).to(tl.int32)
+    after = tl.load(cell + 1, kept, 0).to(tl.int32)
     slope = tl.maximum(tl.maximum(before, after) - here, 1)
     refined = d * SUBPIXELS - SUBPIXELS // 2 + ((before - after + slope) * SUBPIXELS + slope) // (2 * slope)
     tl.store(winners + at, tl.where(kept, refined, 0).to(tl.int16), used)

@@ -20,7 +20,7 @@ from roadscene.ssc.decoding import occupancy_thresholds
 from roadscene.ssc.network import PillarNet
 from roadscene.training.completion_augmentation import mirrored, paste, small_things, window
 from roadscene.training.completion_samples import draw_sample
-from roadscene.training.lesson import Validation
+from roadscene.training.lesson import Lesson, Validation
 from roadscene.training.losses import missed_overlap
 from roadscene.training.sample_store import prepare_store
 from roadscene.training.settings import TrainSettings
@@ -31,7 +31,7 @@ _MOST_PASTED = 8
 _EXAMPLES = 24
 
 
-class CompletionLesson:
+class CompletionLesson(Lesson):
     loads_in_workers = False
 
     def __init__(self, settings: TrainSettings, scratch: Path, device: torch.device) -> None:

@@ -45,8 +45,7 @@ def draw_sample(stretch: Stretch, random: Generator, plain: bool, cameras: bool 
 
     made_up = cameras and not plain and not has_stereo and not scan.frame.truth.voxels and random.random() < 0.2
 
-    levelled = mounting.base_from_model(scan.base_from_lidar, None if scan.frame.rig.on_road else scan.points)
-    model_from_lidar = invert(levelled) @ scan.base_from_lidar
+    model_from_lidar = mounting.model_from_lidar(scan.frame.rig, scan.points)
     if scan.frame.truth.voxels:
         truth = scan.frame.truth.voxels()
     else:

@@ -14,14 +14,14 @@ from roadscene.depth.refinement import ESTIMATE
 from roadscene.models.card import SHIPPED, WEIGHTS, Card, read_card, task_folder
 from roadscene.models.layers import load_own_state
 from roadscene.training.depth_samples import COLUMNS, ROWS, draw_sample
-from roadscene.training.lesson import Validation
+from roadscene.training.lesson import Lesson, Validation
 from roadscene.training.sample_store import prepare_store
 from roadscene.training.settings import TrainSettings
 
 _CROP_ROWS, _CROP_COLUMNS = 224, 384
 
 
-class DepthLesson:
+class DepthLesson(Lesson):
     loads_in_workers = False
 
     def __init__(self, settings: TrainSettings, scratch: Path, device: torch.device) -> None:
@@ -37,10 +37,8 @@ class DepthLesson:
             self.card = read_card(folder, "depth")
             load_own_state(self.network, folder / WEIGHTS)
         samples, self._held = prepare_store(settings, settings.samples or 300, draw_sample, scratch)
-        self._samples, self._device = (
-            [[torch.from_numpy(part).to(device) for part in sample] for sample in samples],
-            device,
-        )
+        self._samples = [[torch.from_numpy(part).to(device) for part in sample] for sample in samples]
+        self._device = device
 
     def batch(self, random: Generator, size: int, share: float) -> Sequence[Tensor]:
         crops = []

@@ -7,12 +7,11 @@ from itertools import groupby, islice
 import numpy as np
 
 from roadscene.arrays import Array
-from roadscene.errors import RoadsceneError
+from roadscene.errors import BadFrameError, RoadsceneError
 from roadscene.frame import Frame
 from roadscene.geometry import invert
 from roadscene.odometry import LidarOdometry
 from roadscene.recordings import Entry
-from roadscene.rig import ASSUMED_BASE_FROM_LIDAR
 from roadscene.scans import usable_points
 from roadscene.training.sources import Source
 
@@ -25,7 +24,6 @@ class Scan:
     frame: Frame
     points: Array
     labels: Array | None
-    base_from_lidar: Array
     odom_from_lidar: Array
 
 
@@ -43,24 +41,28 @@ class Stretch:
         return self._scans
 
     def _read_scans(self) -> list[Scan]:
-        frames = [(entry, entry.load(("lidar",))) for entry in self.entries]
-        with_scans = [(entry, frame, frame.scan) for entry, frame in frames if frame.scan is not None]
+        recording, with_scans = self.source.recording, []
+        for entry in self.entries:
+            try:
+                if (frame := entry.load(("lidar",))).scan is not None:
+                    with_scans.append((entry, frame, *self._points_and_labels(frame, frame.scan)))
+            except BadFrameError as error:
+                recording.skip(entry.name, str(error))
+        recording.report_skipped()
         if not with_scans:
-            raise RoadsceneError(
-                f"{self.source.recording.path} has no lidar scans, which this task takes its truth from"
-            )
-        odometry = LidarOdometry() if any(frame.odom_from_base is None for _, frame, _ in with_scans) else None
+            raise RoadsceneError(f"{recording.path} has no lidar scans, which this task takes its truth from")
+        odometry = LidarOdometry() if any(frame.odom_from_base is None for _, frame, *_ in with_scans) else None
         scans = []
-        for entry, frame, scan in with_scans:
-            mount = ASSUMED_BASE_FROM_LIDAR if frame.rig.base_from_lidar is None else frame.rig.base_from_lidar
-            points, labels = usable_points(scan, frame.rig, self.source.vehicle), None
-            if frame.truth.point_labels:
-                points, labels = np.ascontiguousarray(scan[:, :3]), frame.truth.point_labels()
-                finite = np.isfinite(points.sum(axis=1))
-                points, labels = points[finite], labels[finite]
-            pose = odometry(points) if odometry else frame.odom_from_base @ mount
-            scans.append(Scan(entry, frame, points, labels, mount, pose))
+        for entry, frame, points, labels in with_scans:
+            pose = odometry(points) if odometry else frame.odom_from_base @ frame.rig.lidar_mount
+            scans.append(Scan(entry, frame, points, labels, pose))
         return scans
+
+    def _points_and_labels(self, frame: Frame, scan: Array) -> tuple[Array, Array | None]:
+        if not frame.truth.point_labels:
+            return usable_points(scan, frame.rig, self.source.vehicle), None
+        finite = np.isfinite(scan[:, :3].sum(axis=1))
+        return np.ascontiguousarray(scan[finite, :3]), frame.truth.point_labels()[finite]
 
     @property
     def travelled(self) -> Array:

@@ -34,3 +34,7 @@ class Lesson(Protocol):
 
     def validate(self) -> Validation | None:
         """Return None if no sample was held out."""
+
+    def examples(self) -> Sequence[Array]:
+        """Return inputs by which to quantise the network, if it is to run in 8 bits."""
+        return ()

@@ -16,7 +16,7 @@ from roadscene.models.layers import load_own_state
 from roadscene.ssc.lmscnet import SCALES, LmscNet, load_checkpoint
 from roadscene.training.completion import validate_completion
 from roadscene.training.completion_samples import draw_lidar_sample
-from roadscene.training.lesson import Validation
+from roadscene.training.lesson import Lesson, Validation
 from roadscene.training.sample_store import prepare_store
 from roadscene.training.settings import TrainSettings
 
@@ -33,7 +33,7 @@ def majority_vote(truth: Tensor, scale: int) -> Tensor:
     return torch.where(votes > 0, winners + 1, torch.where(2 * counts[..., FREE] > scale**3, FREE, IGNORE))
 
 
-class LmscNetLesson:
+class LmscNetLesson(Lesson):
     loads_in_workers = False
     learning_rate = 1e-3
 

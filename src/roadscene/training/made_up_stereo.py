@@ -19,10 +19,8 @@ def stereo_from_scan(points: Array, camera_from_lidar: Array, random: Generator)
     rig = Rig(CAMERA, CAMERA, random.uniform(0.5, 1.3))  # At half KITTI's size, about twice its baseline is as sharp
     sparse = project(points, CAMERA, camera_from_lidar).as_map(CAMERA) * np.float32(rig.depth_from_disparity[0])
     weights = cv2.GaussianBlur((sparse > 0).astype(np.float32), (7, 15), sigmaX=1.2, sigmaY=2.0)
-    smooth, nearest = (
-        cv2.GaussianBlur(sparse, (7, 15), sigmaX=1.2, sigmaY=2.0) / np.maximum(weights, 1e-9),
-        cv2.dilate(sparse, np.ones((3, 5), np.uint8)),
-    )
+    smooth = cv2.GaussianBlur(sparse, (7, 15), sigmaX=1.2, sigmaY=2.0) / np.maximum(weights, 1e-9)
+    nearest = cv2.dilate(sparse, np.ones((3, 5), np.uint8))
 
     def patches(side: int) -> Array:
         coarse = random.normal(size=(CAMERA.height // side + 2, CAMERA.width // side + 2)).astype(np.float32)

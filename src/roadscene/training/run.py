@@ -52,7 +52,7 @@ def train(
         }
     )
     if rank() == 0:
-        write_model(lesson.network, card, out, lesson.examples() if isinstance(lesson, CompletionLesson) else ())
+        write_model(lesson.network, card, out, lesson.examples())
     shutil.rmtree(out / _SAMPLES, ignore_errors=True)
     return card
 

@@ -21,7 +21,7 @@ from roadscene.segmentation.mobilenet import MobileNetDeepLab
 from roadscene.segmentation.segmenter import model_folder
 from roadscene.segmentation.torch_models import build_network
 from roadscene.training.image_augmentation import add_weather, other_camera
-from roadscene.training.lesson import Validation
+from roadscene.training.lesson import Lesson, Validation
 from roadscene.training.losses import segmentation_losses
 from roadscene.training.segmentation_crops import Crops
 from roadscene.training.segmentation_samples import FOR_WEATHER, LABELS, class_names, prepare_samples
@@ -34,7 +34,7 @@ _MOST_VALIDATED = 200
 _IN_WEATHER = 0.1
 
 
-class SegmentationLesson:
+class SegmentationLesson(Lesson):
     loads_in_workers = True
 
     def __init__(self, settings: TrainSettings, scratch: Path, device: torch.device) -> None:

@@ -146,10 +146,8 @@ def crop(sample: Sample, size: tuple[int, int], area: int, label: int | None, ra
     colour: Array = np.empty((*cut.shape[:2], 3), np.uint8)
     maps: Array = np.empty((*cut.shape[:2], cut.shape[2] - LABELS), np.uint8)
     cv2.mixChannels([cut], [colour, maps], np.repeat(np.arange(cut.shape[2]), 2).tolist())
-    colour, maps = (
-        resize(colour, (width, height)),
-        cv2.resize(maps, (width, height), interpolation=cv2.INTER_NEAREST_EXACT),
-    )
+    colour = resize(colour, (width, height))
+    maps = cv2.resize(maps, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
     margins = 0, size[1] - height, 0, size[0] - width
     colour = cv2.copyMakeBorder(colour, *margins, cv2.BORDER_CONSTANT)
     maps = np.atleast_3d(cv2.copyMakeBorder(maps, *margins, cv2.BORDER_CONSTANT))

@@ -15,7 +15,7 @@ from roadscene.assembler import FOREIGN_CLOCK_ADVICE, PAIR_TOLERANCE, SCAN_TOLER
 from roadscene.config import SENSORS, Config
 from roadscene.errors import BadFrameError
 from roadscene.frame import NANOSECONDS, Frame, Loader, Truth
-from roadscene.images import resampled, to_rgb
+from roadscene.images import narrowed, to_rgb
 from roadscene.messages.assembling import MessageAssembler
 from roadscene.messages.camera_info import decode_camera_info
 from roadscene.messages.frame_builder import SIDES, FrameBuilder, GivenRig
@@ -67,7 +67,7 @@ class BagEntry:
         return self.builder.config.carla_tags
 
     def _shrunk(self, values: Array) -> Array:
-        return resampled(values, self.builder.working_size(values.shape[1::-1]))
+        return narrowed(values, self.builder.config.inputs.max_width)
 
     def _truth(self, stream: str, decode: Callable[[Any], Array], frame: Frame) -> Loader | None:
         """One of CARLA's cameras is the truth only if it looks from where the left camera does."""
