@@ -15,7 +15,8 @@ from roadscene.training.losses import segmentation_losses
 from roadscene.training.segmentation import normalised
 from roadscene.training.segmentation_crops import Crops
 
-_EXPANSION = 0.1
+TRUE_LABEL = 255
+"""The confidence of a label that a person gave."""
 _THRESHOLD_PACE = 8.0  # Adam moves every parameter alike, and this one must cross its range in a few hundred steps
 _FIRST_THRESHOLD = 0.8
 _CROSS_MODAL_WEIGHT = 0.5
@@ -36,9 +37,11 @@ class Student(nn.Module):
 
 class SelfTrainingLesson(Lesson):
     loads_in_workers = False
+    expansion = 0.1
+    """The weight of the term that lowers the threshold."""
 
     def __init__(self, card: Card, student: Student, crops: Crops, device: torch.device) -> None:
-        """The samples' planes after RGB are the pseudo-label and its confidence; a true label has 255."""
+        """The samples' planes after RGB are the label, its confidence, and the pixel's place."""
         self.card, self._student, self._crops = card, student, crops
         self.network: nn.Module = student
         self.learning_rate = 3e-4 if card.architecture == "dinov2" else 7e-4
@@ -49,17 +52,26 @@ class SelfTrainingLesson(Lesson):
         # The student must reach its teacher's answer from a harder view, or it would learn nothing new.
         images = [other_camera(colour, random) if random.random() < 0.5 else colour for colour, _ in crops]
         maps = torch.from_numpy(np.stack([planes[::2, ::2] for _, planes in crops]))
-        paired = self._student.cross_modal.draw(random) if self._student.cross_modal else []
-        return torch.from_numpy(np.stack(images)), maps[..., 0], maps[..., 1], *paired
+        return torch.from_numpy(np.stack(images)), maps[..., 0], maps[..., 1], *self._paired(random)
+
+    def _paired(self, random: Generator) -> list[Tensor]:
+        return self._student.cross_modal.draw(random) if self._student.cross_modal else []
+
+    @property
+    def result(self) -> nn.Module:
+        return self._student.segmenter
 
     def loss(self, network: nn.Module, batch: Sequence[Tensor]) -> Tensor:
         images, labels, confidence, *paired = batch
+        return self._loss(images, labels, confidence / 255, paired)
+
+    def _loss(self, images: Tensor, labels: Tensor, confidence: Tensor, paired: Sequence[Tensor]) -> Tensor:
         student, threshold = self._student, self._student.threshold
-        weights = ((confidence / 255 - threshold) / (1 - threshold)).clamp(min=0)
+        weights = ((confidence - threshold) / (1 - threshold)).clamp(min=0)
         logits = student.segmenter(normalised(images, self.card))
         entropy, missed = segmentation_losses(logits, labels.masked_fill(weights == 0, 255), self._class_weights)
         # The first term gains by raising the threshold, the last by lowering it: it falls as the student agrees.
-        loss: Tensor = (entropy * weights).sum() + 0.7 * missed + _EXPANSION * (1 - threshold).log() ** 2
+        loss: Tensor = (entropy * weights).sum() + 0.7 * missed + self.expansion * (1 - threshold).log() ** 2
         if student.cross_modal:
             loss = loss + _CROSS_MODAL_WEIGHT * student.cross_modal(student.segmenter, self.card, paired)
         return loss

@@ -37,11 +37,11 @@ class CurriculumLesson(SegmentationLesson):
     def batch(self, random: Generator, size: int, share: float) -> Sequence[Tensor]:
         samples = []
         for _ in range(size):
-            colour, maps = self._crops.draw(random, pastes=True)
-            seen = clear = other_camera(colour, random) if random.random() < 0.5 else colour
+            clear, maps = self._crops.draw(random, pastes=True)
+            seen = other_camera(clear, random) if random.random() < 0.4 else clear
             if random.random() < _IN_WEATHER:
                 severity = min(share / _RISING_SHARE, 1) * random.power(4)
-                seen = add_weather(clear, maps[..., -1], random, severity)
+                seen = add_weather(seen, maps[..., -1], random, severity)
             samples.append((seen, maps[::2, ::2, 0], clear))
         return [torch.from_numpy(np.stack(part)) for part in zip(*samples, strict=True)]
 

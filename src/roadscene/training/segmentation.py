@@ -98,9 +98,14 @@ def normalised(images: Tensor, card: Card) -> Tensor:
     return (images * factors + offsets).permute(0, 3, 1, 2)
 
 
-@torch.no_grad()
 def predict(network: nn.Module, card: Card, planes: Array, depth_plane: int = 0) -> Array:
     """Return the labels for a sample's planes."""
+    logits = logits_of(network, card, planes, depth_plane)
+    return decode(logits.contiguous().cpu().numpy(), *planes.shape[1::-1]).labels
+
+
+@torch.no_grad()
+def logits_of(network: nn.Module, card: Card, planes: Array, depth_plane: int = 0) -> Tensor:
     height, width = planes.shape[:2]
     size = inputs.working_size(card, width, height)
     used = [resize(np.ascontiguousarray(planes[..., :LABELS]), size)] if "rgb" in card.inputs else []
@@ -108,7 +113,8 @@ def predict(network: nn.Module, card: Card, planes: Array, depth_plane: int = 0)
         depth = np.ascontiguousarray(planes[..., LABELS + 1 + depth_plane])
         used.append(cv2.resize(depth, size, interpolation=cv2.INTER_NEAREST))
     images = torch.from_numpy(np.dstack(used))[None].to(next(network.parameters()).device)
-    return decode(network.eval()(normalised(images, card))[0].contiguous().cpu().numpy(), width, height).labels
+    logits: Tensor = network.eval()(normalised(images, card))[0]
+    return logits
 
 
 def _starting_point(settings: TrainSettings, classes: tuple[str, ...]) -> tuple[Card, nn.Module]:

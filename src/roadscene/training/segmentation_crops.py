@@ -33,7 +33,13 @@ class Crops:
             colour[pasted], maps[pasted] = donor[pasted], donor_maps[pasted]
         return colour, maps
 
-    def _around(self, random: Generator, among: Sequence[int] | None) -> tuple[Array, Array]:
+    def draw_typical(self, random: Generator) -> tuple[Array, Array]:
+        """Draw from anywhere, near the scale at which the model works best."""
+        return self._around(random, None, (0.86, 1.57))
+
+    def _around(
+        self, random: Generator, among: Sequence[int] | None, zooms: tuple[float, float] = (0.6, 1.9)
+    ) -> tuple[Array, Array]:
         group = random.choice(len(self._groups), p=self._shares)
         areas, label = np.sqrt(self._areas[group]), None
         chances = np.ones(len(areas))
@@ -41,4 +47,5 @@ class Crops:
             label = int(random.choice(among, p=abundance / abundance.sum()))
             chances = areas[:, label]
         sample = self._groups[group][random.choice(len(areas), p=chances / chances.sum())]
-        return crop(sample, _SIZES[self._card.architecture], self._card.pixels, label, random)
+        zoom = np.exp(random.uniform(*np.log(zooms)))
+        return crop(sample, _SIZES[self._card.architecture], self._card.pixels * zoom**2, label, random)

@@ -126,14 +126,16 @@ def _depth(frame: Frame, kind: str) -> Array:
     raise RoadsceneError(f"frame {frame.name} lacks {needed}, which --channels and --depth call for")
 
 
-def crop(sample: Sample, size: tuple[int, int], area: int, label: int | None, random: Generator) -> tuple[Array, Array]:
-    """Cut a (width, height) crop, around a pixel of `label` if given, at about the scale of an image of `area` pixels.
+def crop(
+    sample: Sample, size: tuple[int, int], area: float, label: int | None, random: Generator
+) -> tuple[Array, Array]:
+    """Cut a (width, height) crop, around a pixel of `label` if given, at the scale of an image of `area` pixels.
 
     Returns the RGB image, and [height, width, 1 or more] labels and depths.
     """
     planes = sample.planes()
     shape = np.array(planes.shape[1::-1])
-    scale = np.sqrt(area / shape.prod()) * np.exp(random.uniform(np.log(0.6), np.log(1.9)) + random.normal(0, 0.05, 2))
+    scale = np.sqrt(area / shape.prod()) * np.exp(random.normal(0, 0.05, 2))
     window = np.ceil(np.array(size) / scale).astype(int)
     if label is None:
         centre = random.random(2) * shape

@@ -6,9 +6,8 @@ from copy import deepcopy
 from itertools import product
 
 import cv2
-import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from roadscene.arrays import Array
 from roadscene.classes import IGNORE, lookup_table
@@ -19,6 +18,7 @@ from roadscene.models.card import read_card
 from roadscene.models.layers import mixed_precision
 from roadscene.segmentation import inputs
 from roadscene.segmentation.class_names import label_ids
+from roadscene.segmentation.decoding import decode
 from roadscene.segmentation.segmenter import model_folder
 from roadscene.segmentation.torch_models import build_network
 
@@ -42,21 +42,21 @@ class Teacher:
     @torch.no_grad()
     def __call__(self, image: Array) -> Segmentation:
         """Label an RGB image together with its mirror image, at three sizes where that is cheap."""
-        views = []
         with self._busy, mixed_precision(self._device):
-            for network, scale in product(self._networks, self._scales):
-                batch = self._batch(image, scale)
-                logits = network(torch.cat([batch, batch.flip(3)])).float()
-                plain, mirrored = torch.nn.functional.interpolate(logits, image.shape[:2], mode="bilinear").softmax(1)
-                views.append((plain + mirrored.flip(2)) / 2)
-            probability, winners = (part.cpu().numpy() for part in torch.stack(views).mean(0).max(0))
-        return Segmentation(cv2.LUT(winners.astype(np.uint8), self._labels), (255 * probability).astype(np.uint8))
+            batches = [torch.cat([view := self._batch(image, scale), view.flip(3)]) for scale in self._scales]
+            views = [network(batch).float().contiguous() for network, batch in product(self._networks, batches)]
+        finest = views[-1].shape[2:]
+        views = [nn.functional.interpolate(view, finest, mode="bilinear").softmax(1) for view in views]
+        plain, mirrored = torch.stack(views).mean(0)
+        found = decode((plain + mirrored.flip(2) + 1e-9).log().cpu().numpy(), *image.shape[1::-1])
+        return Segmentation(cv2.LUT(found.labels, self._labels), found.confidence)
 
     @torch.no_grad()
-    def acclimatise(self, images: Iterable[Array]) -> None:
-        """Add a second opinion: the same network with these images' batch statistics. It errs elsewhere."""
+    def acclimatise(self, images: Iterable[Array]) -> nn.Module:
+        """Add and return a second opinion, which errs elsewhere: the network with these images' batch statistics."""
         self._networks.append(deepcopy(self._networks[0]))
         torch.optim.swa_utils.update_bn((self._batch(image, 1.0) for image in images), self._networks[-1])
+        return self._networks[-1]
 
     def _batch(self, image: Array, scale: float) -> Tensor:
         resized = resize(image, inputs.working_size(self.card, image.shape[1], image.shape[0], scale))
