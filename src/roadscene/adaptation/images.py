@@ -1,7 +1,6 @@
 """Adapting segmentation."""
 
 import logging
-from copy import deepcopy
 from itertools import islice
 
 import numpy as np
@@ -19,7 +18,7 @@ from roadscene.adaptation.stage import Stage
 from roadscene.arrays import Array
 from roadscene.classes import IMAGE_COLORS
 from roadscene.errors import RoadsceneError
-from roadscene.evaluation.metrics import SegmentationScore
+from roadscene.evaluation.metrics import Scores, SegmentationScore
 from roadscene.formats import write_png
 from roadscene.models.card import Card, read_card
 from roadscene.outputs.overview import fitted, titled
@@ -29,7 +28,7 @@ from roadscene.segmentation.segmenter import model_folder
 from roadscene.segmentation.torch_models import build_network
 from roadscene.training.completion import starting_network
 from roadscene.training.export import write_model, write_weights
-from roadscene.training.segmentation import predict
+from roadscene.training.segmentation import logits_of, predict
 from roadscene.training.segmentation_crops import Crops
 from roadscene.training.segmentation_samples import LABELS, Sample
 from roadscene.training.teacher import Teacher
@@ -49,9 +48,9 @@ def adapt_segmentation(stage: Stage, recording: Recording, found: Survey) -> Out
     network = build_network(card, folder).to(stage.device)
     teaches_itself = _teaches_itself(settings.teacher, card)
     teacher = Teacher(str(folder) if teaches_itself else settings.teacher, stage.device)
-    start = network
+    acclimatised = None
     if teaches_itself:
-        start = deepcopy(teacher.acclimatise(image for _, _, image in frames_at(recording, found.varied[:_SURVEYED])))
+        acclimatised = teacher.acclimatise(image for _, _, image in frames_at(recording, found.varied[:_SURVEYED]))
     if stage.task not in stage.state.training_minutes:
         label_frames(stage, recording, found, card, teacher)
     samples = [Sample.of_file(path, 0) for path in sorted(stage.work.glob("frames/*.npy"))]
@@ -61,13 +60,15 @@ def adapt_segmentation(stage: Stage, recording: Recording, found: Survey) -> Out
     groups, shares = [samples], np.ones(1)
     if settings.labelled:
         groups, shares = [samples, labelled_samples(stage, card)], np.array([1 - _LABELLED_SHARE, _LABELLED_SHARE])
-    student = Student(start, _cross_modal(stage, start) if settings.cross_modal else None)
-    parts = card, student, Crops(groups, shares, card), stage.device
-    if teaches_itself:
-        layout = class_layout([network, start], card, samples[:: len(samples) // _SURVEYED + 1])
-        lesson: SelfTrainingLesson = MeanTeacherLesson(*parts, layout)
+    crops, surveyed = Crops(groups, shares, card), samples[:: len(samples) // _SURVEYED + 1]
+    lesson: SelfTrainingLesson
+    # Where the recording's batch statistics make the model less sure, they tell of its few streets and not of its
+    # camera, and a teacher that ran on them would get worse.
+    if acclimatised and _sureness(acclimatised, card, surveyed) > _sureness(network, card, surveyed):
+        layout = class_layout([network, acclimatised], card, surveyed)
+        lesson = MeanTeacherLesson(card, student := _student(stage, acclimatised), crops, stage.device, layout)
     else:
-        lesson = SelfTrainingLesson(*parts)
+        lesson = SelfTrainingLesson(card, student := _student(stage, network), crops, stage.device)
     progress = stage.fit(lesson, stage.training_settings(checkpoint_steps=100))
 
     after = [predict(lesson.result, card, sample.planes()) for sample in checked]
@@ -79,7 +80,12 @@ def adapt_segmentation(stage: Stage, recording: Recording, found: Survey) -> Out
         if student.cross_modal:
             completer_card = starting_network(settings.config.ssc.model or "fast")[0]
             write_weights(student.cross_modal.completer, completer_card, stage.work.parent / CROSS_MODAL)
-    details = {"frames": len(samples), "steps": progress.step, "learned threshold": round(student.threshold.item(), 2)}
+    details: Scores = {
+        "frames": len(samples),
+        "steps": progress.step,
+        "learned threshold": round(student.threshold.item(), 2),
+    }
+    details["labels"] = "renewed" if isinstance(lesson, MeanTeacherLesson) else "fixed"
     verdict = f"It collapsed: {problem}." if problem else "Adapted."
     return Outcome(
         kept=not problem,
@@ -100,10 +106,17 @@ def _teaches_itself(teacher: str, card: Card) -> bool:
     return lacks_some
 
 
-def _cross_modal(stage: Stage, network: nn.Module) -> CrossModal:
+def _sureness(network: nn.Module, card: Card, samples: list[Sample]) -> float:
+    return float(np.mean([logits_of(network, card, s.planes()).softmax(0).amax(0).mean().item() for s in samples]))
+
+
+def _student(stage: Stage, network: nn.Module) -> Student:
+    if not stage.settings.cross_modal:
+        return Student(network, None)
     if not (paired := sorted(stage.work.glob("frames/*.npz"))):
         raise RoadsceneError("--cross-modal needs a lidar whose pose against the camera is known, and that it sees")
-    return CrossModal(network.cpu(), starting_network(stage.settings.config.ssc.model or "fast")[1], paired)
+    completer = starting_network(stage.settings.config.ssc.model or "fast")[1]
+    return Student(network, CrossModal(network.cpu(), completer, paired))
 
 
 def _agreement(labels: list[Array], taught: list[Array], card: Card) -> dict[str, float]:

@@ -35,9 +35,7 @@ def label_frames(stage: Stage, recording: Recording, found: Survey, card: Card, 
 
     def label(numbers: list[int]) -> Iterator[float]:
         for number, frame, image in frames_at(recording, numbers):
-            if (path := stage.work / f"frames/{number:06d}.npy").is_file():
-                continue
-            started = time.monotonic()
+            path, started = stage.work / f"frames/{number:06d}.npy", time.monotonic()
             if stage.settings.cross_modal and (paired := paired_sample(frame, card, config)):
                 with whole_file(path.with_suffix(".npz")) as partial, partial.open("wb") as file:
                     np.savez(file, **paired)  # type: ignore[arg-type]
@@ -47,10 +45,8 @@ def label_frames(stage: Stage, recording: Recording, found: Survey, card: Card, 
 
     allowed, chosen = _LABELLING_SHARE * stage.seconds_left, found.varied[:_MOST_FRAMES]
     # The median leaves out what the first frame spends on compiling.
-    while chosen and not (seconds := list(label(chosen[:FEWEST_FRAMES]))):
-        chosen = chosen[FEWEST_FRAMES:]
-    if chosen:
-        deque(label(chosen[: int(allowed / np.median(seconds))]), 0)
+    each = np.median(list(label(chosen[:FEWEST_FRAMES])))
+    deque(label(chosen[FEWEST_FRAMES : int(allowed / each)]), 0)
 
 
 def _write_sample(path: Path, image: Array, labels: Array, confidence: Array) -> None:
