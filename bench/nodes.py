@@ -18,10 +18,10 @@ _stamps = count(10**9, 5 * 10**7)
 class Feed:
     """Real frames as ready messages, so that building them is not timed."""
 
-    def __init__(self, graph, topics=None):
+    def __init__(self, graph, topics=None, frames=None):
         from roadscene_ros.conversion import to_message
 
-        frames, self._graph = drive_frames(), graph
+        frames, self._graph = frames or drive_frames(), graph
         graph.advertise_frame(frames[0], 5)
         built = [{t: to_message(*m) for t, m in stamped(f, 0).items() if t in (topics or [t])} for f in frames]
         self._frames = cycle(built)

@@ -15,6 +15,7 @@ import numpy as np
 from mapping import map_quality, mapping
 from nodes import nodes
 from robustness import robustness
+from scaling import gpu, scaling, startup
 from timing import DATA, drive_frames, row, seconds, side_by_side, simulated_frame, timed_row, yardstick
 
 from roadscene import Config, Frame, Pipeline, open_recording
@@ -160,7 +161,11 @@ def files():
 
 SECTIONS = {
     section.__name__: section
-    for section in (stereo, sizes, segmentation, completion, robustness, mapping, map_quality, simulation, files, nodes)
+    for group in (
+        (stereo, sizes, segmentation, completion, robustness, mapping, map_quality, simulation),
+        (files, nodes, scaling, startup, gpu),
+    )
+    for section in group
 }
 
 if __name__ == "__main__":
