@@ -5,6 +5,8 @@ import pytest
 from roadscene import Config, Pipeline, open_recording
 from roadscene.evaluation.evaluate import score
 from roadscene.processing import Processing
+from roadscene.recorded_weather import RecordedWeather
+from roadscene.weather import Weather
 
 
 def scores(path, *arguments, **options):
@@ -30,6 +32,15 @@ def test_depth(data):
 def test_segmentation(data):
     assert scores(data / "kitti2015-val", ["segmentation"])["segmentation"]["miou"] >= 44
     assert scores(data / "camvid", ["segmentation"])["segmentation"]["miou"] >= 55
+
+
+@pytest.mark.parametrize(("weather", "least"), [(Weather(fog=50), 40), (Weather(rain=200), 43)])
+def test_segmentation_in_weather(data, tmp_path, weather, least):
+    rig = "left: {width: 1242, height: 375, fx: 721.5, fy: 721.5, cx: 609.6, cy: 172.9}\nbaseline: 0.533"
+    (tmp_path / "rig.yaml").write_text(rig)
+    processing = Processing(open_recording(data / "kitti2015-val", tmp_path / "rig.yaml"), Pipeline(["segmentation"]))
+    processing.alter = RecordedWeather(weather, Config())
+    assert score(processing).scores()["segmentation"]["miou"] >= least
 
 
 def test_completion(data):

@@ -20,6 +20,8 @@ from roadscene.depth.network import SpadedNet  # noqa: E402
 from roadscene.models.layers import load_own_state  # noqa: E402
 from roadscene.segmentation.mobilenet import MobileNetDeepLab  # noqa: E402
 from roadscene.ssc.network import PillarNet  # noqa: E402
+from roadscene.training.curriculum import CurriculumLesson  # noqa: E402
+from roadscene.training.drives import stretches  # noqa: E402
 from roadscene.training.run import train  # noqa: E402
 from roadscene.training.settings import TrainSettings  # noqa: E402
 from roadscene.training.sources import VALIDATION, open_sources  # noqa: E402
@@ -189,3 +191,25 @@ def test_the_thesis_table_has_every_row_and_column(drive_folder, tmp_path):
     assert list(table) == ["true", "thesis", "fast", "either"]
     assert all(list(scores) == ["true", "thesis", "fast"] for scores in table.values())
     assert "| SGBM (112, 9) |" in printed and read_card(tmp_path / "either", "segmentation").inputs == ("depth",)
+
+
+def test_the_curriculum_grows_heavier_and_keeps_the_clear_answers(drive_folder, frames, tmp_path):
+    options = {"task": "segmentation", "inputs": (drive_folder,), "curriculum": True, "batch_size": 2, "holdout": 0}
+    with pytest.raises(RoadsceneError, match="--start-from"):
+        train(TrainSettings(**options), tmp_path / "model")
+    settings = TrainSettings(start_from="fast", steps=20, **options)
+    lesson = CurriculumLesson(settings, tmp_path / "samples", torch.device("cpu"))
+    batches = (lesson.batch(np.random.default_rng(0), 24, share) for share in (0, 0.5))
+    early, late = ((seen.float() - clear).abs().mean() for seen, _, clear in batches)
+    assert late > 1.5 * early
+
+    train(settings, tmp_path / "model")
+    before, after = (Pipeline(["segmentation"], segmentation_model=model) for model in ("fast", tmp_path / "model"))
+    assert 0.9 < (after(frames[2]).labels == before(frames[2]).labels).mean() < 1
+
+
+def test_a_damaged_scan_is_left_out_of_a_drive(drive_folder, tmp_path):
+    shutil.copytree(drive_folder, tmp_path / "drive")
+    (tmp_path / "drive/velodyne/000002.bin").write_bytes(b"cut")
+    (source,) = open_sources(TrainSettings(task="ssc", inputs=(tmp_path / "drive",), holdout=0))
+    assert len(next(stretches(source)).scans) == 4 and "truncated" in source.recording.skipped["000002"]
