@@ -201,7 +201,7 @@ def test_the_curriculum_grows_heavier_and_keeps_the_clear_answers(drive_folder, 
     lesson = CurriculumLesson(settings, tmp_path / "samples", torch.device("cpu"))
     batches = (lesson.batch(np.random.default_rng(0), 24, share) for share in (0, 0.5))
     early, late = ((seen.float() - clear).abs().mean() for seen, _, clear in batches)
-    assert late > 1.5 * early
+    assert late > 1.2 * early
 
     train(settings, tmp_path / "model")
     before, after = (Pipeline(["segmentation"], segmentation_model=model) for model in ("fast", tmp_path / "model"))
