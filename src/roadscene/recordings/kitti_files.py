@@ -8,25 +8,11 @@ import numpy as np
 from roadscene.arrays import Array
 from roadscene.errors import BadFrameError, RoadsceneError
 from roadscene.geometry import invert, pose, rigid
+from roadscene.recordings.text_files import parse_numbers, read_lines
 from roadscene.rig import ASSUMED_BASE_FROM_LIDAR, Camera, Rig
 
 
-def read_lines(path: Path) -> list[str]:
-    """Return the lines that are not blank."""
-    return [line.strip() for line in path.read_text("utf-8-sig", errors="replace").splitlines() if line.strip()]
-
-
-def parse_numbers(text: str, count: int, where: str) -> Array:
-    try:
-        numbers = np.array(text.split(), float)
-    except ValueError as error:
-        raise RoadsceneError(f"{where} must hold {count} numbers: {error}") from error
-    if len(numbers) != count or not np.isfinite(numbers).all():
-        raise RoadsceneError(f"{where} must hold {count} finite numbers, and holds {text.strip()!r}")
-    return numbers
-
-
-class Calibration:
+class CalibrationFile:
     """A file of `name: numbers` lines."""
 
     def __init__(self, path: Path) -> None:
@@ -63,11 +49,11 @@ class Calibration:
 
 def read_cam_to_cam(cameras: Path, lidar: Path) -> Rig:
     """Read the colour cameras from `calib_cam_to_cam.txt`, and the lidar if its file exists."""
-    calibration = Calibration(cameras)
+    calibration = CalibrationFile(cameras)
     reference_from_lidar = None
     if lidar.is_file():
         rectify = rigid(np.hstack([calibration.matrix("R_rect_00", 3, 3), np.zeros((3, 1))]))
-        reference_from_lidar = rectify @ Calibration(lidar).rigid()
+        reference_from_lidar = rectify @ CalibrationFile(lidar).rigid()
     width, height = map(round, calibration.matrix("S_rect_02", 1, 2)[0])
     return calibration.rig("P_rect_02", "P_rect_03", reference_from_lidar, (width, height))
 

@@ -10,7 +10,8 @@ from roadscene.formats import read_map
 from roadscene.frame import Stamps, Truth
 from roadscene.geometry import invert, pose
 from roadscene.recordings.frame_files import FrameFiles, files_by_name, in_order, loader, steady_stamps
-from roadscene.recordings.kitti_files import Calibration, parse_numbers, read_cam_to_cam, read_lines, read_truth_grid
+from roadscene.recordings.kitti_files import CalibrationFile, read_cam_to_cam, read_truth_grid
+from roadscene.recordings.text_files import parse_numbers, read_lines
 from roadscene.rig import ASSUMED_BASE_FROM_LIDAR, KITTI_LIDAR_ALONE
 
 KIND = "KITTI raw"
@@ -70,7 +71,7 @@ def _read_poses(folder: Path, calibration: Path) -> dict[str, Array]:
     files = files_by_name(folder, {".txt"})
     if not files or not calibration.is_file():
         return {}
-    imu_from_base = invert(ASSUMED_BASE_FROM_LIDAR @ Calibration(calibration).rigid())
+    imu_from_base = invert(ASSUMED_BASE_FROM_LIDAR @ CalibrationFile(calibration).rigid())
     fixes = np.array([parse_numbers(" ".join(read_lines(file)), 30, str(file)) for file in files.values()])
     latitude, longitude = np.radians(fixes[:, :2].T)
     mercator = np.column_stack([longitude, np.log(np.tan(np.pi / 4 + latitude / 2))])

@@ -9,7 +9,7 @@ from roadscene.errors import RoadsceneError
 from roadscene.formats import read_values
 from roadscene.frame import Truth
 from roadscene.recordings.frame_files import FrameFiles, loader, steady_stamps
-from roadscene.recordings.kitti_files import parse_numbers, read_lines
+from roadscene.recordings.text_files import parse_numbers, read_lines
 from roadscene.rig import Camera, Rig
 
 KIND = "Middlebury"

@@ -16,8 +16,8 @@ from roadscene.errors import BadFrameError, RoadsceneError
 from roadscene.formats import IMAGE_SUFFIXES
 from roadscene.frame import Truth
 from roadscene.recordings.frame_files import FrameFiles, files_by_name, in_order, read_mask, steady_stamps
-from roadscene.recordings.kitti_files import read_lines
 from roadscene.recordings.rig_file import read_rig
+from roadscene.recordings.text_files import read_lines
 from roadscene.rig import KITTI_LIDAR_ALONE, Rig
 from roadscene.segmentation.class_names import label_ids
 

@@ -15,7 +15,7 @@ from roadscene.formats import read_image, read_values
 from roadscene.frame import Truth
 from roadscene.geometry import BODY_FROM_OPTICAL
 from roadscene.recordings.frame_files import FrameFiles, files_by_name, loader, steady_stamps
-from roadscene.recordings.kitti_files import read_lines
+from roadscene.recordings.text_files import read_lines
 from roadscene.rig import Camera, Rig
 
 KIND = "SELMA"

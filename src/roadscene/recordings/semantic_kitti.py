@@ -20,8 +20,9 @@ from roadscene.recordings.frame_files import (
     read_cityscapes_labels,
     steady_stamps,
 )
-from roadscene.recordings.kitti_files import Calibration, parse_numbers, read_lines, read_truth_grid
+from roadscene.recordings.kitti_files import CalibrationFile, read_truth_grid
 from roadscene.recordings.rig_file import read_rig
+from roadscene.recordings.text_files import parse_numbers, read_lines
 from roadscene.rig import KITTI_LIDAR_ALONE
 
 KIND = "SemanticKITTI"
@@ -37,7 +38,7 @@ def read(path: Path) -> list[FrameFiles]:
     scans = files_by_name(path / "velodyne", {".bin"})
     rig, reference_from_lidar = KITTI_LIDAR_ALONE, None
     if (path / "calib.txt").is_file():
-        calibration = Calibration(path / "calib.txt")
+        calibration = CalibrationFile(path / "calib.txt")
         reference_from_lidar = rigid(calibration.matrix("Tr", 3, 4)) if "Tr" in calibration else None
         if lefts and not (path / "rig.yaml").is_file():
             rig = calibration.rig("P2", "P3", reference_from_lidar)

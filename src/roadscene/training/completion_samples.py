@@ -1,5 +1,7 @@
 """Preparing pairs of evidence and truth for completion, from any drive with a lidar."""
 
+from contextlib import suppress
+
 import numpy as np
 from numpy.random import Generator
 
@@ -7,6 +9,7 @@ from roadscene.arrays import Array
 from roadscene.classes import FREE, IGNORE
 from roadscene.config import Config
 from roadscene.depth.estimator import DepthEstimator
+from roadscene.errors import BadFrameError
 from roadscene.geometry import BODY_FROM_OPTICAL, invert, pose
 from roadscene.grid import Grid
 from roadscene.kernels import Workers
@@ -31,11 +34,10 @@ def draw_sample(stretch: Stretch, random: Generator, plain: bool, cameras: bool 
     chances = np.minimum(ahead, 40) ** 2 + 1 if ahead[0] > _SHORT_METRES else np.ones(len(ahead))
     own = int(random.choice(stored) if stored else random.choice(len(ahead), p=chances / chances.sum()))
     scan, grid = stretch.scans[own], Grid()
-    frame = (
-        scan.entry.load(("stereo",)).checked(("stereo",))
-        if cameras and not plain and random.random() < (0.2 if ahead[0] < _SHORT_METRES else 0.9)
-        else scan.frame
-    )
+    frame = scan.frame
+    if cameras and not plain and random.random() < (0.2 if ahead[0] < _SHORT_METRES else 0.9):
+        with suppress(BadFrameError):  # The scan alone makes a sample too
+            frame = scan.entry.load(("stereo",)).checked(("stereo",))
     has_stereo = (
         frame.left is not None
         and frame.right is not None

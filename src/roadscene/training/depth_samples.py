@@ -8,6 +8,7 @@ from roadscene.arrays import Array
 from roadscene.config import SENSORS, StereoConfig
 from roadscene.depth import fusion, refinement
 from roadscene.depth.projection import project
+from roadscene.errors import BadFrameError
 from roadscene.frame import Frame
 from roadscene.images import to_rgb
 from roadscene.kernels import Workers
@@ -67,7 +68,13 @@ def draw_sample(stretch: Stretch, random: Generator, plain: bool) -> tuple[Array
 
 def _frame_with_truth(stretch: Stretch, random: Generator) -> tuple[Frame, Array] | None:
     for index in random.permutation(len(stretch.entries)):
-        frame = stretch.entries[index].load(SENSORS).checked(SENSORS)
+        entry = stretch.entries[index]
+        try:
+            frame = entry.load(SENSORS).checked(SENSORS)
+        except BadFrameError as error:
+            stretch.source.recording.skip(entry.name, str(error))
+            stretch.source.recording.report_skipped()
+            continue
         rig = frame.rig
         has_lidar = frame.scan is not None and rig.left is not None and rig.left_from_lidar is not None
         if frame.left is None or not (has_lidar or frame.right is not None):
@@ -76,9 +83,8 @@ def _frame_with_truth(stretch: Stretch, random: Generator) -> tuple[Frame, Array
             return frame, frame.truth.disparity()
         if frame.truth.depth and rig.left:
             inverse = reciprocal(frame.truth.depth())
-        elif has_lidar:
-            own = next(number for number, scan in enumerate(stretch.scans) if scan.entry is stretch.entries[index])
-            inverse = accumulated_inverse_depth(stretch, own, frame)
+        elif has_lidar and (own := [number for number, scan in enumerate(stretch.scans) if scan.entry is entry]):
+            inverse = accumulated_inverse_depth(stretch, own[0], frame)
         else:
             continue
         offset = rig.depth_from_disparity[1] if rig.has_stereo else 0

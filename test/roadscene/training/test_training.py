@@ -20,6 +20,7 @@ from roadscene.depth.network import SpadedNet  # noqa: E402
 from roadscene.models.layers import load_own_state  # noqa: E402
 from roadscene.segmentation.mobilenet import MobileNetDeepLab  # noqa: E402
 from roadscene.ssc.network import PillarNet  # noqa: E402
+from roadscene.training import depth_samples  # noqa: E402
 from roadscene.training.curriculum import CurriculumLesson  # noqa: E402
 from roadscene.training.drives import stretches  # noqa: E402
 from roadscene.training.run import train  # noqa: E402
@@ -208,8 +209,13 @@ def test_the_curriculum_grows_heavier_and_keeps_the_clear_answers(drive_folder, 
     assert 0.9 < (after(frames[2]).labels == before(frames[2]).labels).mean() < 1
 
 
-def test_a_damaged_scan_is_left_out_of_a_drive(drive_folder, tmp_path):
+def test_damaged_scans_and_images_are_left_out_of_a_drive(drive_folder, tmp_path):
     shutil.copytree(drive_folder, tmp_path / "drive")
     (tmp_path / "drive/velodyne/000002.bin").write_bytes(b"cut")
     (source,) = open_sources(TrainSettings(task="ssc", inputs=(tmp_path / "drive",), holdout=0))
-    assert len(next(stretches(source)).scans) == 4 and "truncated" in source.recording.skipped["000002"]
+    stretch = next(stretches(source))
+    assert len(stretch.scans) == 4 and "truncated" in source.recording.skipped["000002"]
+    for name in ("000000", "000001", "000004"):
+        (tmp_path / f"drive/image_2/{name}.png").write_bytes(b"cut")
+    assert depth_samples.draw_sample(stretch, np.random.default_rng(0), True)[1].any()
+    assert source.recording.skipped.keys() == {"000002", "000004"}
