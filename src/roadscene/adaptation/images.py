@@ -46,13 +46,12 @@ def adapt_segmentation(stage: Stage, recording: Recording, found: Survey) -> Out
     if card.inputs != ("rgb",):
         raise RoadsceneError(f"{folder} takes depth; only models of images alone can be adapted")
     network = build_network(card, folder).to(stage.device)
-    teaches_itself = _teaches_itself(settings.teacher, card)
-    teacher = Teacher(str(folder) if teaches_itself else settings.teacher, stage.device)
-    acclimatised = None
-    if teaches_itself:
+    teacher = acclimatised = None
+    if _teaches_itself(settings.teacher, card):
+        teacher = Teacher(str(folder), stage.device)
         acclimatised = teacher.acclimatise(image for _, _, image in frames_at(recording, found.varied[:_SURVEYED]))
     if stage.task not in stage.state.training_minutes:
-        label_frames(stage, recording, found, card, teacher)
+        label_frames(stage, recording, found, card, teacher or Teacher(settings.teacher, stage.device))
     samples = [Sample.of_file(path, 0) for path in sorted(stage.work.glob("frames/*.npy"))]
     checked = samples[:: len(samples) // _CHECKED + 1]
     before = [predict(network, card, sample.planes()) for sample in checked]

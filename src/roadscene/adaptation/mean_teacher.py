@@ -62,7 +62,7 @@ class MeanTeacherLesson(SelfTrainingLesson):
         self.learning_rate *= 0.8
 
     def batch(self, random: Generator, size: int, share: float) -> Sequence[Tensor]:
-        """Half of the student's images get some classes of the next one pasted in (ClassMix)."""
+        """Half of the student's images get some classes of the one before pasted in (ClassMix)."""
         clear, maps = map(np.stack, zip(*(self._crops.draw_typical(random) for _ in range(size)), strict=True))
         donors = np.roll(maps[..., 0], 1, 0)
         pasted = np.stack([(random.random(256) < 0.5 * (number % 2))[donors[number]] for number in range(size)])

@@ -33,9 +33,12 @@ def label_frames(stage: Stage, recording: Recording, found: Survey, card: Card, 
     shared = {label: card.classes.index(name) for label, name in enumerate(teacher.class_names) if name in card.classes}
     own_ids = lookup_table(shared, IGNORE)
 
+    def path_of(number: int) -> Path:
+        return stage.work / f"frames/{number:06d}.npy"
+
     def label(numbers: list[int]) -> Iterator[float]:
         for number, frame, image in frames_at(recording, numbers):
-            path, started = stage.work / f"frames/{number:06d}.npy", time.monotonic()
+            path, started = path_of(number), time.monotonic()
             if stage.settings.cross_modal and (paired := paired_sample(frame, card, config)):
                 with whole_file(path.with_suffix(".npz")) as partial, partial.open("wb") as file:
                     np.savez(file, **paired)  # type: ignore[arg-type]
@@ -46,7 +49,7 @@ def label_frames(stage: Stage, recording: Recording, found: Survey, card: Card, 
     allowed, chosen = _LABELLING_SHARE * stage.seconds_left, found.varied[:_MOST_FRAMES]
     # The median leaves out what the first frame spends on compiling.
     each = np.median(list(label(chosen[:FEWEST_FRAMES])))
-    deque(label(chosen[FEWEST_FRAMES : int(allowed / each)]), 0)
+    deque(label([number for number in chosen[: int(allowed / each)] if not path_of(number).is_file()]), 0)
 
 
 def _write_sample(path: Path, image: Array, labels: Array, confidence: Array) -> None:
