@@ -1,5 +1,6 @@
 """Disparity, depth, segmentation and a completed semantic voxel grid from a stereo pair and a lidar."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,10 @@ if TYPE_CHECKING:
     from roadscene.pipeline import Pipeline, Result
     from roadscene.recordings import open_recording
     from roadscene.rig import Camera, Rig
+
+# Unless told otherwise before they are imported, ONNX Runtime and the hub's client report usage to their makers.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 __all__ = [
     "BadFrameError",

@@ -1,4 +1,6 @@
 import json
+import os
+import re
 import shutil
 import signal
 import subprocess
@@ -137,3 +139,11 @@ assert roadscene.Pipeline()(next(iter(roadscene.open_recording({str(drive_folder
 assert not {{"torch", "rclpy"}} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_run_keeps_no_usage_records_for_anyone(drive_folder, tmp_path):
+    """ONNX Runtime would put a device's identifier and its queue of reports under the home folder."""
+    (home := tmp_path / "home").mkdir()
+    environment = {name: value for name, value in os.environ.items() if not re.match("ORT_|XDG_|CI$", name)}
+    roadscene("run", drive_folder, "--out", tmp_path / "out", env=environment | {"HOME": str(home)})
+    assert not [path for path in home.rglob("*") if path.is_file() and ".cache/roadscene" not in str(path)]
