@@ -78,16 +78,18 @@ def _floors(columns: tuple[Array, ...], clearance: float) -> tuple[Array, Array]
     lowest = np.pad(_lowest(columns, np.full((patches, patches), -_NOTHING)), _PATCH, constant_values=_NOTHING)
     around = sliding_window_view(lowest, (3 * _PATCH,) * 2)[::_PATCH, ::_PATCH, ::2, ::2].reshape(patches, patches, -1)
     usual = np.take_along_axis(np.sort(around), (around < _NOTHING).sum(axis=2, keepdims=True) // 3, 2)[..., 0]
-    limits = np.where(usual < _NOTHING, usual - np.float32(2 * clearance), -_NOTHING)
-    return _best_measured(columns, _lowest(columns, limits), 2 * clearance)
+    usual, thickness = np.where(usual < _NOTHING, usual, -_NOTHING), np.float32(2 * clearance)
+    return _best_measured(columns, _lowest(columns, usual - thickness), usual, thickness)
 
 
 @kernel
-def _best_measured(columns: tuple[Array, ...], lowest: Array, thickness: float) -> tuple[Array, Array]:
+def _best_measured(columns: tuple[Array, ...], lowest: Array, usual: Array, thickness: float) -> tuple[Array, Array]:
     most = np.zeros((_SIDE, _SIDE), np.float32)
     floor, labels = lowest.copy(), np.zeros((_SIDE, _SIDE), np.uint8)
     for x, y, z, returns, label in zip(*columns):  # noqa: B905  Numba's zip has no `strict`
-        if 0 <= z - lowest[x, y] < thickness and returns > most[x, y]:
+        # A shallow reflection is the lowest of its column, and must not put the road over it out of reach.
+        top = max(lowest[x, y], usual[x // _PATCH, y // _PATCH]) + thickness
+        if lowest[x, y] <= z < top and returns > most[x, y]:
             floor[x, y], labels[x, y], most[x, y] = z, label, returns
     return floor, labels
 
