@@ -1,9 +1,11 @@
 """Writing simulated drives to disk."""
 
+import signal
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from multiprocessing import get_context
+from multiprocessing.synchronize import Event
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +21,9 @@ from roadscene.rig import Rig
 from roadscene.simulation.drive import RATE, Drive, DriveSettings
 from roadscene.ssc import accumulation, mounting, rays
 from roadscene.weather import Weather
+
+_stopping: Event
+"""In a worker: set once nobody waits for its drives. It can only be handed over as the worker starts."""
 
 
 def write_drive(drive: Drive, folder: Path, sensors: Collection[str] = SENSORS, voxels: bool = True) -> Iterator[str]:
@@ -75,13 +80,25 @@ def write_drives(
     drives: list[tuple[DriveSettings, Rig]], folder: Path, sensors: Collection[str], voxels: bool
 ) -> Iterator[str]:
     """Write each drive to `sequences/SEED`, on all cores, yielding the names of those that are whole."""
-    with ProcessPoolExecutor(min(usable_cores(), len(drives)), get_context("spawn")) as pool:
-        yield from pool.map(_write_one, [(*drive, folder, sensors, voxels) for drive in drives])
+    context = get_context("spawn")
+    stopping = context.Event()
+    with ProcessPoolExecutor(min(usable_cores(), len(drives)), context, _start_worker, (stopping,)) as pool:
+        try:
+            yield from pool.map(_write_one, [(*drive, folder, sensors, voxels) for drive in drives])
+        finally:
+            stopping.set()
+
+
+def _start_worker(stopping: Event) -> None:
+    global _stopping
+    _stopping = stopping
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and is the parent's to handle
 
 
 def _write_one(job: tuple[DriveSettings, Rig, Path, Collection[str], bool]) -> str:
     settings, rig, folder, sensors, voxels = job
     name = f"{settings.seed:06d}"
-    for _ in write_drive(Drive(settings, rig, threads=1), folder / "sequences" / name, sensors, voxels):
+    frames = write_drive(Drive(settings, rig, threads=1), folder / "sequences" / name, sensors, voxels)
+    while not _stopping.is_set() and next(frames, None):
         pass
     return name

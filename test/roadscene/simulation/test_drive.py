@@ -1,3 +1,7 @@
+import os
+import signal
+import subprocess
+import time
 from dataclasses import replace
 
 import cv2
@@ -13,7 +17,7 @@ from roadscene.grid import Grid
 from roadscene.simulation import Drive, DriveSettings
 from roadscene.simulation.street import build_street
 from roadscene.stereo import StereoMatcher
-from support.commands import refusal, roadscene
+from support.commands import command, refusal, roadscene
 from support.scenes import SMALL_RIG
 
 pytest.importorskip("embreex")
@@ -108,6 +112,17 @@ def test_the_command_writes_the_documented_layout(tmp_path):
     ]
     assert all((tmp_path / file).is_file() for file in files)
     assert "not empty" in refusal("simulate", "--out", tmp_path)
+
+
+@pytest.mark.parametrize("stop", [lambda pid: os.killpg(pid, signal.SIGINT), lambda pid: os.kill(pid, signal.SIGTERM)])
+def test_many_drives_stop_when_told_and_leave_only_whole_files(stop, tmp_path):
+    arguments = command("simulate", "--out", tmp_path, "--drives", 5, "--frames", 500, "--sensors", "lidar")
+    process = subprocess.Popen([*arguments, "--no-voxels"], stderr=subprocess.PIPE, text=True, start_new_session=True)
+    while process.poll() is None and not (tmp_path / "sequences/000000/velodyne/000001.bin").exists():
+        time.sleep(0.01)
+    stop(process.pid)
+    assert "Traceback" not in process.communicate()[1] and process.returncode != 0
+    assert len(list(tmp_path.rglob("*.bin"))) < 250 and not list(tmp_path.rglob("*.partial"))
 
 
 @pytest.mark.parametrize(
