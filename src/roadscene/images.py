@@ -44,6 +44,12 @@ def to_eight_bits(image: Array) -> Array:
     return (image >> (bits + bits % 2 - 8)).astype(np.uint8)
 
 
+def gamma_table(levels: int) -> Array:
+    """Return the `uint8` value of each of so many even steps of linear light, from black to white."""
+    table: Array = (255 * np.linspace(0, 1, levels) ** (1 / GAMMA)).round().astype(np.uint8)
+    return table
+
+
 def to_grey(image: Array) -> Array:
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
 

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import shutil
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -19,13 +20,15 @@ def cache_folder() -> Path | None:
     digest = hashlib.sha256()
     for path in sorted(_PACKAGE.rglob("*.py")):
         source = path.read_bytes()
-        if path.parent == _PACKAGE or any(name in source for name in (b"numba", b".kernels", b".formulas")):
+        if path.parent == _PACKAGE or any(word in source for word in (b"numba", b".kernels", b".formulas")):
             digest.update(source)
     users = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "roadscene")  # noqa: PTH111
-    usual = [_PACKAGE / "__pycache__", users]
-    for root in [Path(chosen), *usual] if (chosen := os.environ.get("NUMBA_CACHE_DIR")) else usual:
+    own, name = _PACKAGE / "__pycache__", f"kernels-{digest.hexdigest()[:16]}"
+    for outdated in set(own.glob("kernels-*")) - {own / name}:  # Other installs may share the other folders
+        shutil.rmtree(outdated, ignore_errors=True)
+    for root in [Path(chosen), own, users] if (chosen := os.environ.get("NUMBA_CACHE_DIR")) else [own, users]:
         with suppress(OSError):
-            (folder := root / f"kernels-{digest.hexdigest()[:16]}").mkdir(parents=True, exist_ok=True)
+            (folder := root / name).mkdir(parents=True, exist_ok=True)
             if os.access(folder, os.W_OK):
                 return folder
     logging.getLogger("roadscene").warning("Every start compiles anew. Set NUMBA_CACHE_DIR to a writable folder.")

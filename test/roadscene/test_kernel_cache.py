@@ -35,3 +35,7 @@ def test_a_read_only_install_caches_and_an_upgrade_of_a_helper_takes_effect(tmp_
     helper.write_text(helper.read_text().replace("+ matrix[0, 3]", "+ matrix[0, 3] + 1"))
     assert run(tmp_path) == "2 compiled"
     assert "Set NUMBA_CACHE_DIR" in run(helper)
+
+    (package / "__pycache__").unlink()
+    (outdated := package / "__pycache__/kernels-0").mkdir(parents=True)
+    assert run(helper) == "2 compiled" and not outdated.exists()

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from roadscene.arrays import Array
 from roadscene.classes import IMAGE_CLASSES
-from roadscene.images import GAMMA
+from roadscene.images import GAMMA, gamma_table
 from roadscene.kernels import inline, kernel
 from roadscene.noise import value_noise
 from roadscene.rig import Camera
@@ -18,7 +18,7 @@ from roadscene.simulation.surfaces import CONTRAST, FINISHES, GLOSS, GLOW, GRAIN
 
 _SKY = IMAGE_CLASSES.index("sky")
 _LEVELS = 4096
-_ENCODED = (255 * np.linspace(0, 1, _LEVELS) ** (1 / GAMMA)).round().astype(np.uint8)
+_ENCODED = gamma_table(_LEVELS)
 
 
 @dataclass(frozen=True, eq=False)

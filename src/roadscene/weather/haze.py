@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from roadscene.arrays import Array
-from roadscene.images import GAMMA
+from roadscene.images import GAMMA, gamma_table
 from roadscene.kernels import kernel
 from roadscene.noise import value_noise
 from roadscene.rig import Camera
@@ -15,7 +15,7 @@ _COARSE = 16  # Pixels between the rays along which density is summed
 _SLICES = 12
 _OPAQUE = 8.0  # The optical depth beyond which nothing shows
 LINEAR = ((np.arange(256) / 255) ** GAMMA).astype(np.float32)
-ENCODED = (255 * np.linspace(0, 1, _LEVELS) ** (1 / GAMMA)).round().astype(np.uint8)
+ENCODED = gamma_table(_LEVELS)
 _TRANSMISSION = np.append(np.exp(-np.arange(2047) * _OPAQUE / 2047), 0).astype(np.float32)
 
 
