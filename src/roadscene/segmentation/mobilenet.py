@@ -1,7 +1,10 @@
 """The `fast` network: MobileNetV2 under a DeepLabV3+ decoder, with a skip at every scale."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
+from torch.nn.grad import conv2d_weight
 
 from roadscene.models.layers import Residual, conv, doubled, hub_weights, separable
 
@@ -15,10 +18,43 @@ def _clipped(layer: nn.Sequential) -> nn.Sequential:
     return layer
 
 
+class _HalvingGradient(torch.autograd.Function):
+    """The CPU's own gradient of a strided depthwise convolution would take a quarter of each training step."""
+
+    @staticmethod
+    def forward(context: Any, features: Tensor, weight: Tensor) -> Tensor:
+        context.save_for_backward(features, weight)
+        return nn.functional.conv2d(features, weight, None, 2, 1, groups=len(weight))
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor]:
+        features, weight = context.saved_tensors
+        spread = torch.zeros_like(features)
+        spread[..., ::2, ::2] = gradients[0]
+        return (
+            nn.functional.conv2d(spread, weight.flip(2, 3), None, 1, 1, groups=len(weight)),
+            conv2d_weight(features, weight.shape, gradients[0], 2, 1, groups=len(weight)),  # type: ignore[no-untyped-call]
+        )
+
+
+class HalvingDepthwise(nn.Conv2d):
+    def __init__(self, channels: int) -> None:
+        super().__init__(channels, channels, 3, 2, 1, groups=channels, bias=False)
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.requires_grad and input.device.type == "cpu":
+            halved: Tensor = _HalvingGradient.apply(input, self.weight.to(input.dtype))  # type: ignore[no-untyped-call]
+            return halved
+        return super().forward(input)
+
+
 def _inverted_residual(inputs: int, outputs: int, stride: int, expansion: int) -> nn.Module:
     hidden = inputs * expansion
     layers = [_clipped(conv(inputs, hidden, 1))] if expansion > 1 else []
-    layers += [_clipped(conv(hidden, hidden, 3, stride, groups=hidden)), conv(hidden, outputs, 1, relu=False)]
+    depthwise = _clipped(conv(hidden, hidden, groups=hidden))
+    if stride == 2:
+        depthwise[0] = HalvingDepthwise(hidden)
+    layers += [depthwise, conv(hidden, outputs, 1, relu=False)]
     return (Residual if stride == 1 and inputs == outputs else nn.Sequential)(*layers)
 
 
@@ -45,10 +81,15 @@ class MobileNetDeepLab(nn.Module):
             ]
         )
 
-    def forward(self, images: Tensor) -> Tensor:
+    def encode(self, images: Tensor) -> list[Tensor]:
+        """Return the output of the stem, and of each stage."""
         scales = [self.stem(images)]
         for stage in self.stages:
             scales.append(stage(scales[-1]))
+        return scales
+
+    def forward(self, images: Tensor) -> Tensor:
+        scales = self.encode(images)
         features: Tensor = self.merge(torch.cat([branch(scales[6]) for branch in self.pyramid], 1)) + self.pooled(
             scales[6]
         )

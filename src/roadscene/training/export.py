@@ -61,7 +61,7 @@ def to_onnx(network: nn.Module, card: Card) -> onnx.ModelProto:
     else:
         example, axes = torch.zeros(1, CHANNELS if card.task == "depth" else channel_count(card), 128, 192), (2, 3)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
         shapes = (dict.fromkeys(axes, torch.export.Dim.DYNAMIC),)
         program = torch.onnx.export(
