@@ -78,8 +78,8 @@ def _floors(columns: tuple[Array, ...], clearance: float) -> tuple[Array, Array]
     lowest = np.pad(_lowest(columns, np.full((patches, patches), -_NOTHING)), _PATCH, constant_values=_NOTHING)
     around = sliding_window_view(lowest, (3 * _PATCH,) * 2)[::_PATCH, ::_PATCH, ::2, ::2].reshape(patches, patches, -1)
     usual = np.take_along_axis(np.sort(around), (around < _NOTHING).sum(axis=2, keepdims=True) // 3, 2)[..., 0]
-    usual, thickness = np.where(usual < _NOTHING, usual, -_NOTHING), np.float32(2 * clearance)
-    return _best_measured(columns, _lowest(columns, usual - thickness), usual, thickness)
+    usual = np.where(usual < _NOTHING, usual, -_NOTHING)
+    return _best_measured(columns, _lowest(columns, usual - np.float32(2 * clearance)), usual, 2 * clearance)
 
 
 @kernel

@@ -9,14 +9,14 @@ from torch import Tensor, nn
 from roadscene import gpu
 from roadscene.arrays import Array
 from roadscene.classes import IS_GROUND, VOXEL_CLASSES
-from roadscene.grid import LAYERS, Grid
+from roadscene.grid import Grid
 from roadscene.models.card import WEIGHTS
 from roadscene.models.layers import load_own_state
 from roadscene.rig import Camera
 from roadscene.ssc import decoding, visibility
 from roadscene.ssc.completion import Measurements
 from roadscene.ssc.evidence_cuda import gather_evidence
-from roadscene.ssc.network import PillarNet
+from roadscene.ssc.network import PillarNet, by_voxel
 from roadscene.ssc.visibility_cuda import seen_classes
 
 
@@ -49,7 +49,7 @@ class CudaCompletion:
     ) -> list[Tensor]:
         evidence, has_lidar = gather_evidence(grid, lidar, depth), lidar is not None
         logits, features, class_weights = self._network(evidence.pillars()[None])
-        logits = logits[0].float().unflatten(2, (2, 2, LAYERS)).transpose(1, 2).reshape(grid.shape)
+        logits = by_voxel(logits[0].float())
         below, likely = nn.functional.pad(evidence.crossed[..., :-1], (1, 0)), logits > self._thresholds[has_lidar]
         occupied, measured = decoding.decide(evidence.hits, evidence.surfaces, evidence.crossed, below, likely)
         steps = decoding.confidence_steps((-logits.abs()).exp(), logits, occupied, measured)

@@ -12,6 +12,7 @@ from roadscene.grid import LAYERS, Grid
 from roadscene.maps import sampling_step
 from roadscene.rig import Camera
 from roadscene.ssc import evidence, rays
+from roadscene.ssc.network import by_pillar
 
 FRACTION = tl.constexpr(rays.FRACTION)
 _BLOCK = 128
@@ -26,11 +27,6 @@ class Evidence(NamedTuple):
     def pillars(self) -> Tensor:
         crossed = by_pillar(self.crossed).sum(2, dtype=torch.uint8) * evidence.CROSSED_LEVEL
         return torch.cat([by_pillar(self.hits).flatten(2), crossed, evidence.cover_level(self.cover).byte()], 2)
-
-
-def by_pillar(voxels: Tensor) -> Tensor:
-    """Turn [x, y, z] into [x / 2, y / 2, 4, z]."""
-    return voxels.view(len(voxels) // 2, 2, -1, 2, LAYERS).transpose(1, 2).flatten(2, 3)
 
 
 def gather_evidence(

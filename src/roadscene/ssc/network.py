@@ -11,6 +11,16 @@ from roadscene.ssc.evidence import PLANES
 _WIDTHS = 64, 80, 112, 128
 
 
+def by_pillar(voxels: Tensor) -> Tensor:
+    """Turn [..., x, y, z] into [..., x / 2, y / 2, 4, z]."""
+    return torch.unflatten(torch.unflatten(voxels, -2, (-1, 2)), -4, (-1, 2)).transpose(-4, -3).flatten(-3, -2)
+
+
+def by_voxel(pillars: Tensor) -> Tensor:
+    """Turn [x / 2, y / 2, 4 * z], as the network gives occupancy, into [x, y, z]."""
+    return torch.unflatten(pillars, 2, (2, 2, LAYERS)).transpose(1, 2).flatten(0, 1).flatten(1, 2)
+
+
 class PillarNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()

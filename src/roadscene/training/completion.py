@@ -17,7 +17,7 @@ from roadscene.grid import LAYERS
 from roadscene.models.card import SHIPPED, WEIGHTS, Card, read_card, task_folder
 from roadscene.models.layers import load_own_state
 from roadscene.ssc.decoding import occupancy_thresholds
-from roadscene.ssc.network import PillarNet
+from roadscene.ssc.network import PillarNet, by_pillar, by_voxel
 from roadscene.training.completion_augmentation import mirrored, paste, small_things, window
 from roadscene.training.completion_samples import draw_sample
 from roadscene.training.lesson import Lesson, Validation
@@ -85,7 +85,7 @@ class CompletionLesson(Lesson):
         return pillars, truth
 
     def loss(self, network: nn.Module, batch: Sequence[Tensor]) -> Tensor:
-        pillars, truth = batch[0], _by_pillar(batch[1])
+        pillars, truth = batch[0], by_pillar(batch[1])
         logits, features, class_weights = network(pillars)
         known = truth != IGNORE
         occupied, weights = known & (truth != FREE), torch.where(known, 1.0, _UNSEEN_WEIGHT)
@@ -119,8 +119,7 @@ class CompletionLesson(Lesson):
             thresholds = torch.from_numpy(occupancy_thresholds(has_lidar=True)).to(self._device).repeat(4)
             occupied = (logits > thresholds) | (pillars[..., : 4 * LAYERS] > 0)
             classes: Tensor = _class_logits(features, class_weights).argmax(4) + 1
-            by_pillar: Tensor = occupied.unflatten(3, (2, 2, LAYERS)) * classes[:, :, :, None, None]
-            return by_pillar[0].transpose(1, 2).flatten(0, 1).flatten(1, 2)
+            return by_voxel(occupied[0] * classes[0].repeat(1, 1, 4))
 
         return validate_completion(self._held, predict)
 
@@ -149,11 +148,6 @@ def validate_completion(samples: list[list[Array]], predict: Callable[[Array], T
     ]
     scores = score.scores()
     return Validation(sum(scores[name] or 0.0 for name in ("iou", "upper_iou", "miou")) / 3, scores, picture)
-
-
-def _by_pillar(truth: Tensor) -> Tensor:
-    """Reorder [batch, x, y, z] voxels as [batch, x / 2, y / 2, quarter, z]."""
-    return torch.unflatten(truth.unflatten(2, (-1, 2)), 1, (-1, 2)).transpose(2, 3).flatten(3, 4)
 
 
 def _class_logits(features: Tensor, class_weights: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from torch import Tensor
 from roadscene.arrays import Array
 from roadscene.classes import IGNORE, IS_GROUND, UNCLASSIFIED, VOXEL_CLASSES
 from roadscene.grid import LAYERS
+from roadscene.ssc.network import by_pillar
 
 # How the planes of a pillar change places when x or y is mirrored.
 _MIRRORED_PLANES = {0: [2, 3, 0, 1, 4, 5], 1: [1, 0, 3, 2, 4, 5]}
@@ -26,10 +27,10 @@ def mirrored(pillars: Tensor, truth: Tensor, axis: int) -> tuple[Tensor, Tensor]
 
 def small_things(pillars: Array, truth: Array, random: Generator) -> list[tuple[int, int, int]]:
     """Return (class, x, y) of a few pillars for each kind of small thing that the lidar hit in a sample."""
-    by_pillar = truth.reshape(len(pillars), 2, -1, 2, LAYERS).transpose(0, 2, 1, 3, 4).reshape(*pillars.shape[:2], -1)
+    labels = by_pillar(torch.from_numpy(truth)).flatten(2).numpy()
     inner = np.s_[_PATCH // 2 : -_PATCH // 2, _PATCH // 2 : -_PATCH // 2, : 4 * LAYERS]
     x, y, z = np.nonzero(pillars[inner])
-    classes, things = by_pillar[inner][x, y, z], []
+    classes, things = labels[inner][x, y, z], []
     for label in _SMALL:
         if len(found := np.flatnonzero(classes == label)) > 3:
             things += [(label, int(x[at]), int(y[at])) for at in random.choice(found, 3)]
