@@ -1,6 +1,6 @@
 """xMUDA (Jaritz and colleagues, 2020): the image network and the 3D network each learn to mimic the other."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from roadscene.arrays import Array
 from roadscene.classes import SHOWS_VOXEL_CLASS
 from roadscene.config import Config
 from roadscene.depth.projection import project
+from roadscene.errors import BadFrameError
 from roadscene.frame import Frame
 from roadscene.geometry import invert, transform_points
 from roadscene.grid import Grid
@@ -28,15 +29,19 @@ from roadscene.training.losses import divergence
 from roadscene.training.segmentation import normalised
 
 _POINTS = 4000
+_MIMICKING = 0.25  # The share of the steps. Each costs twice as much as one without.
 _PARTS = "image", "pillars", "pixels", "voxels"
 
 
 def paired_sample(frame: Frame, card: Card, config: Config) -> dict[str, Array] | None:
-    """Return both networks' inputs, and the pixel (from -1 to 1) and the voxel of some points that both see."""
+    """Return both networks' inputs, and the pixel (from -1 to 1) and the voxel of the points that both see."""
     rig, grid, workers = frame.rig, Grid(), Workers(1)
     if frame.left is None or frame.scan is None or rig.left is None or rig.left_from_lidar is None:
         return None
-    points = usable_points(frame.scan, rig, config.vehicle)
+    try:
+        points = usable_points(frame.scan, rig, config.vehicle)
+    except BadFrameError:
+        return None  # The image alone is worth learning from
     model_from_lidar = mounting.model_from_lidar(rig, points)
     columns, rows, inverse = project(points, rig.left, rig.left_from_lidar)
     in_camera = rig.left.rays_at(columns, rows) / inverse[:, None]
@@ -44,15 +49,21 @@ def paired_sample(frame: Frame, card: Card, config: Config) -> dict[str, Array] 
     inside = np.flatnonzero(((voxels >= 0) & (voxels < grid.shape)).all(axis=1))
     if not len(inside):
         return None
-    kept = inside[:: len(inside) // _POINTS + 1]
     pixels = (np.column_stack([columns, rows]) + 0.5) / (rig.left.width, rig.left.height) * 2 - 1
     parts = (
         resize(to_rgb(frame.left), working_size(card, rig.left.width, rig.left.height)),
         gather_evidence(grid, (points, model_from_lidar), None, workers).pillars(workers),
-        pixels[kept].astype(np.float32),
-        voxels[kept].astype(np.int64),
+        pixels[inside].astype(np.float32),
+        voxels[inside].astype(np.uint8),
     )
     return dict(zip(_PARTS, parts, strict=True))
+
+
+@torch.no_grad()
+def point_logits(completer: PillarNet, sample: Mapping[str, Array]) -> Tensor:
+    """Return [points, 19] for a paired sample."""
+    pillars, voxels = (torch.from_numpy(sample[name]).to(completer.class_weights.device) for name in _PARTS[1::2])
+    return _at_voxels(voxels, *completer.eval()(pillars[None])[1:])
 
 
 class CrossModal(nn.Module):
@@ -75,8 +86,13 @@ class CrossModal(nn.Module):
         return super().train(False)
 
     def draw(self, random: Generator) -> list[Tensor]:
+        """Return a paired sample with some of its points, or nothing for a step without mimicry."""
+        if random.random() >= _MIMICKING:
+            return []
         with np.load(self._samples[random.integers(len(self._samples))]) as sample:
-            return [torch.from_numpy(sample[name]) for name in _PARTS]
+            image, pillars, pixels, voxels = (torch.from_numpy(sample[name]) for name in _PARTS)
+        some = random.integers(len(pixels), size=_POINTS)
+        return [image, pillars, pixels[some], voxels[some]]
 
     def forward(self, segmenter: nn.Module, card: Card, sample: Sequence[Tensor]) -> Tensor:
         image, pillars, pixels, voxels = sample
@@ -87,20 +103,20 @@ class CrossModal(nn.Module):
             nn.functional.grid_sample(part.float(), pixels[None, None], align_corners=False)[0, :, 0].T
             for part in taken
         )
-        x, y, z = voxels.T
-
-        def at_points(features: Tensor, weights: Tensor) -> Tensor:
-            return (weights[z] * features[0, x // 2, y // 2, None]).sum(2)
-
         occupancy, features, class_weights = self.completer(pillars[None])
         earlier_occupancy, *earlier = self.anchor(pillars[None])
-        voxel_logits = at_points(features, class_weights)
+        voxel_logits = _at_voxels(voxels, features, class_weights)
         mimicry = divergence(voxel_logits, seen @ self.image_head.T)
-        mimicry = mimicry + divergence(image_logits, at_points(features, self.voxel_head))
+        mimicry = mimicry + divergence(image_logits, _at_voxels(voxels, features, self.voxel_head))
         # In place of the source data, the 3D network is held to what it said before.
         held = (occupancy.float().sigmoid() - earlier_occupancy.float().sigmoid()).square().mean()
-        loss: Tensor = mimicry + divergence(at_points(*earlier), voxel_logits) + 100 * held
+        loss: Tensor = mimicry + divergence(_at_voxels(voxels, *earlier), voxel_logits) + 100 * held
         return loss
+
+
+def _at_voxels(voxels: Tensor, features: Tensor, weights: Tensor) -> Tensor:
+    x, y, z = voxels.long().T
+    return (weights[z] * features[0, x // 2, y // 2, None]).sum(2)
 
 
 def _last_layer(segmenter: nn.Module) -> nn.Conv2d:

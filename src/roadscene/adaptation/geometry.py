@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from roadscene.adaptation.images import CROSS_MODAL
+from roadscene.adaptation.restraint import taken_back
 from roadscene.adaptation.settings import Outcome
 from roadscene.adaptation.stage import Stage
 from roadscene.formats import write_png
@@ -14,6 +15,7 @@ from roadscene.training.export import write_model
 from roadscene.training.lesson import Lesson, Validation
 
 _HELD_OUT = 0.2
+_TAKEN_BACK = 0.6  # The end of a drive is too like the rest to show what has been forgotten
 _SAMPLES_PER_SECOND = 0.8  # Preparing that many takes about a quarter of the time
 _SHOWN = {"iou": "IoU, %", "upper_iou": "Upper IoU, %", "mean_error_pixels": "Mean error in pixels of disparity"}
 
@@ -34,7 +36,8 @@ def adapt_geometry(stage: Stage) -> Outcome:
     before = _validated(lesson, stage.device)
     if stage.task == "ssc" and crossed.is_dir():
         lesson = kind(settings.model_copy(update={"start_from": str(crossed)}), stage.work / "samples", stage.device)
-    progress = stage.fit(lesson, settings)
+    with taken_back(lesson.network, _TAKEN_BACK):
+        progress = stage.fit(lesson, settings)
     after = _validated(lesson, stage.device)
     if kept := after.score > before.score:
         write_model(lesson.network, stage.adapted(lesson.card), stage.out / stage.task, lesson.examples())

@@ -9,10 +9,9 @@ from torch import nn
 from roadscene.adaptation.collapse import collapse
 from roadscene.adaptation.cross_modal import CrossModal
 from roadscene.adaptation.frame_choice import Survey
-from roadscene.adaptation.layout import class_layout
-from roadscene.adaptation.mean_teacher import MeanTeacherLesson
-from roadscene.adaptation.samples import frames_at, label_frames, labelled_samples
-from roadscene.adaptation.self_training import SelfTrainingLesson, Student
+from roadscene.adaptation.restraint import taken_back
+from roadscene.adaptation.samples import Labeller, labelled_samples
+from roadscene.adaptation.self_training import SelfTrainingLesson, Student, first_stages_held
 from roadscene.adaptation.settings import Outcome
 from roadscene.adaptation.stage import Stage
 from roadscene.arrays import Array
@@ -26,9 +25,10 @@ from roadscene.recordings import Recording
 from roadscene.segmentation.class_names import label_ids
 from roadscene.segmentation.segmenter import model_folder
 from roadscene.segmentation.torch_models import build_network
+from roadscene.ssc.network import PillarNet
 from roadscene.training.completion import starting_network
 from roadscene.training.export import write_model, write_weights
-from roadscene.training.segmentation import logits_of, predict
+from roadscene.training.segmentation import predict
 from roadscene.training.segmentation_crops import Crops
 from roadscene.training.segmentation_samples import LABELS, Sample
 from roadscene.training.teacher import Teacher
@@ -36,7 +36,7 @@ from roadscene.training.teacher import Teacher
 log = logging.getLogger("roadscene")
 CROSS_MODAL = "cross-modal"
 _CHECKED, _SHOWN = 24, 4
-_LABELLED_SHARE, _SURVEYED = 0.3, 48
+_LABELLED_SHARE, _TAKEN_BACK = 0.3, 0.25
 
 
 def adapt_segmentation(stage: Stage, recording: Recording, found: Survey) -> Outcome:
@@ -46,12 +46,13 @@ def adapt_segmentation(stage: Stage, recording: Recording, found: Survey) -> Out
     if card.inputs != ("rgb",):
         raise RoadsceneError(f"{folder} takes depth; only models of images alone can be adapted")
     network = build_network(card, folder).to(stage.device)
-    teacher = acclimatised = None
-    if _teaches_itself(settings.teacher, card):
-        teacher = Teacher(str(folder), stage.device)
-        acclimatised = teacher.acclimatise(image for _, _, image in frames_at(recording, found.varied[:_SURVEYED]))
+    alone, completer_card, completer = _teaches_itself(settings.teacher, card), None, None
+    if (alone and found.calibrated) if settings.cross_modal is None else settings.cross_modal:
+        completer_card, completer = starting_network(settings.config.ssc.model or "fast")
     if stage.task not in stage.state.training_minutes:
-        label_frames(stage, recording, found, card, teacher or Teacher(settings.teacher, stage.device))
+        teacher = Teacher(str(folder) if alone else settings.teacher, stage.device)
+        corrects = alone and card.architecture == "mobilenet"  # DINOv2's features are better than the probe's
+        Labeller(stage, card, teacher, corrects, completer).label(recording, found.varied)
     samples = [Sample.of_file(path, 0) for path in sorted(stage.work.glob("frames/*.npy"))]
     checked = samples[:: len(samples) // _CHECKED + 1]
     before = [predict(network, card, sample.planes()) for sample in checked]
@@ -59,32 +60,25 @@ def adapt_segmentation(stage: Stage, recording: Recording, found: Survey) -> Out
     groups, shares = [samples], np.ones(1)
     if settings.labelled:
         groups, shares = [samples, labelled_samples(stage, card)], np.array([1 - _LABELLED_SHARE, _LABELLED_SHARE])
-    crops, surveyed = Crops(groups, shares, card), samples[:: len(samples) // _SURVEYED + 1]
-    lesson: SelfTrainingLesson
-    # Where the recording's batch statistics make the model less sure, they tell of its few streets and not of its
-    # camera, and a teacher that ran on them would get worse.
-    if acclimatised and _sureness(acclimatised, card, surveyed) > _sureness(network, card, surveyed):
-        layout = class_layout([network, acclimatised], card, surveyed)
-        lesson = MeanTeacherLesson(card, student := _student(stage, acclimatised), crops, stage.device, layout)
-    else:
-        lesson = SelfTrainingLesson(card, student := _student(stage, network), crops, stage.device)
-    progress = stage.fit(lesson, stage.training_settings(checkpoint_steps=100))
+    student = _student(stage, network, completer)
+    lesson = SelfTrainingLesson(card, student, Crops(groups, shares, card), stage.device)
+    with taken_back(network, _TAKEN_BACK), first_stages_held(network):
+        progress = stage.fit(lesson, stage.training_settings(checkpoint_steps=100))
 
-    after = [predict(lesson.result, card, sample.planes()) for sample in checked]
+    after = [predict(network, card, sample.planes()) for sample in checked]
     taught = [sample.planes()[..., LABELS] for sample in checked]
     write_png(stage.out / "segmentation.png", _picture(checked, before, after))
     scores = [_agreement(labels, taught, card) for labels in (before, after)]
     if not (problem := collapse(before, after, taught)):
-        write_model(lesson.result, stage.adapted(card), stage.out / stage.task)
-        if student.cross_modal:
-            completer_card = starting_network(settings.config.ssc.model or "fast")[0]
-            write_weights(student.cross_modal.completer, completer_card, stage.work.parent / CROSS_MODAL)
+        write_model(network, stage.adapted(card), stage.out / stage.task)
+        if completer and completer_card and student.cross_modal:
+            write_weights(completer, completer_card, stage.work.parent / CROSS_MODAL)
     details: Scores = {
         "frames": len(samples),
         "steps": progress.step,
         "learned threshold": round(student.threshold.item(), 2),
+        "cross-modal": "yes" if student.cross_modal else "no",
     }
-    details["labels"] = "renewed" if isinstance(lesson, MeanTeacherLesson) else "fixed"
     verdict = f"It collapsed: {problem}." if problem else "Adapted."
     return Outcome(
         kept=not problem,
@@ -105,17 +99,11 @@ def _teaches_itself(teacher: str, card: Card) -> bool:
     return lacks_some
 
 
-def _sureness(network: nn.Module, card: Card, samples: list[Sample]) -> float:
-    return float(np.mean([logits_of(network, card, s.planes()).softmax(0).amax(0).mean().item() for s in samples]))
-
-
-def _student(stage: Stage, network: nn.Module) -> Student:
-    if not stage.settings.cross_modal:
-        return Student(network, None)
-    if not (paired := sorted(stage.work.glob("frames/*.npz"))):
+def _student(stage: Stage, network: nn.Module, completer: PillarNet | None) -> Student:
+    paired = sorted(stage.work.glob("frames/*.npz"))
+    if stage.settings.cross_modal and not paired:
         raise RoadsceneError("--cross-modal needs a lidar whose pose against the camera is known, and that it sees")
-    completer = starting_network(stage.settings.config.ssc.model or "fast")[1]
-    return Student(network, CrossModal(network.cpu(), completer, paired))
+    return Student(network, CrossModal(network.cpu(), completer, paired) if completer and paired else None)
 
 
 def _agreement(labels: list[Array], taught: list[Array], card: Card) -> dict[str, float]:

@@ -16,7 +16,8 @@ class AdaptSettings(Section):
     minutes: float = Field(default=10, gt=0)
     teacher: str = "accurate"
     """`none` lets the model teach itself."""
-    cross_modal: bool = False
+    cross_modal: bool | None = None
+    """None means where the model teaches itself, and the lidar's pose against the camera is known."""
     labelled: Path | None = None
     seed: int = Field(default=0, ge=0)
 

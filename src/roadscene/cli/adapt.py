@@ -15,8 +15,8 @@ def adapt(
     tasks: Annotated[str | None, Option(help="Any of segmentation,ssc,depth. Default: all that it allows.")] = None,
     teacher: Annotated[str, Option(help="The model that labels the images, or none to self-teach.")] = "accurate",
     cross_modal: Annotated[
-        bool, Option("--cross-modal", help="Let the image and 3D networks mimic each other.")
-    ] = False,
+        bool | None, Option(help="Let the image and 3D networks teach each other. Default: with --teacher none.")
+    ] = None,
     labelled: Annotated[Path | None, Option(help="A few labelled images of the same vehicle.")] = None,
     seed: options.Seed = 0,
     preset: options.Preset = None,

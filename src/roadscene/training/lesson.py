@@ -35,10 +35,6 @@ class Lesson(Protocol):
     def validate(self) -> Validation | None:
         """Return None if no sample was held out."""
 
-    def stepped(self, share: float) -> None:
-        """Hear that the optimiser has taken a step, which was this share of the whole schedule."""
-        return
-
     def examples(self) -> Sequence[Array]:
         """Return inputs by which to quantise the network, if it is to run in 8 bits."""
         return ()

@@ -11,6 +11,7 @@ from roadscene.models.card import Card
 from roadscene.training.segmentation_samples import Sample, crop
 
 _SIZES = {"mobilenet": (512, 256), "dinov2": (560, 336)}
+_ZOOMS = 0.6, 1.9
 _PASTED = [
     IMAGE_CLASSES.index(name)
     for name in ("traffic light", "traffic sign", "person", "rider", "truck", "bus", "train", "motorcycle", "bicycle")
@@ -23,6 +24,8 @@ class Crops:
         self._areas = [np.array([sample.areas[: len(card.classes)] for sample in group]) for group in groups]
         frequency = sum(share * areas.sum(0) / areas.sum() for share, areas in zip(shares, self._areas, strict=True))
         self.class_weights: Array = np.asarray((frequency + 0.005) ** -0.2, np.float32)
+        self.spots: Array = np.sum([sample.areas for group in groups for sample in group], 0)
+        """[256]: each label's area in all samples together."""
 
     def draw(self, random: Generator, pastes: bool) -> tuple[Array, Array]:
         """Return RGB and the sample's other planes. With `pastes`, some get the rare things of another image."""
@@ -33,13 +36,7 @@ class Crops:
             colour[pasted], maps[pasted] = donor[pasted], donor_maps[pasted]
         return colour, maps
 
-    def draw_typical(self, random: Generator) -> tuple[Array, Array]:
-        """Draw from anywhere, near the scale at which the model works best."""
-        return self._around(random, None, (0.86, 1.57))
-
-    def _around(
-        self, random: Generator, among: Sequence[int] | None, zooms: tuple[float, float] = (0.6, 1.9)
-    ) -> tuple[Array, Array]:
+    def _around(self, random: Generator, among: Sequence[int] | None) -> tuple[Array, Array]:
         group = random.choice(len(self._groups), p=self._shares)
         areas, label = np.sqrt(self._areas[group]), None
         chances = np.ones(len(areas))
@@ -47,5 +44,5 @@ class Crops:
             label = int(random.choice(among, p=abundance / abundance.sum()))
             chances = areas[:, label]
         sample = self._groups[group][random.choice(len(areas), p=chances / chances.sum())]
-        zoom = np.exp(random.uniform(*np.log(zooms)))
+        zoom = np.exp(random.uniform(*np.log(_ZOOMS)))
         return crop(sample, _SIZES[self._card.architecture], self._card.pixels * zoom**2, label, random)

@@ -1,11 +1,13 @@
 """Labelling unlabelled images with a model."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from copy import deepcopy
 from itertools import product
+from typing import NamedTuple
 
 import cv2
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -22,43 +24,62 @@ from roadscene.segmentation.decoding import decode
 from roadscene.segmentation.segmenter import model_folder
 from roadscene.segmentation.torch_models import build_network
 
-THREE_SIZES = 0.7, 1.0, 1.4
+_BRIGHTER = (255 * np.linspace(0, 1, 256) ** 0.55).astype(np.uint8)
+
+
+class _View(NamedTuple):
+    network: nn.Module
+    scale: float
+    mirrored: bool
+    brightened: bool = False
 
 
 class Teacher:
+    """Its answer is the mean over an image and its mirror image, at three sizes where that is cheap."""
+
     def __init__(self, name: str, device: torch.device) -> None:
         folder = model_folder(name)
         self.card = read_card(folder, "segmentation")
         if self.card.inputs != ("rgb",):
             raise RoadsceneError(f"the teacher {name} takes depth; a teacher must work from images alone")
-        self._networks, self._device = [build_network(self.card, folder).to(device).eval()], device
+        self._network, self._device = build_network(self.card, folder).to(device).eval(), device
         ids, self.class_names = label_ids(self.card.classes)
         self._labels = lookup_table(dict(enumerate(ids)), IGNORE)
-        self._scales: Sequence[float] = (
-            THREE_SIZES if device.type == "cuda" or self.card.architecture != "dinov2" else (1.0,)
-        )
+        scales = (0.7, 1.0, 1.4) if device.type == "cuda" or self.card.architecture != "dinov2" else (1.0,)
+        self._views = [_View(self._network, scale, mirrored) for scale, mirrored in product(scales, (False, True))]
         self._busy = threading.Lock()
 
-    @torch.no_grad()
     def __call__(self, image: Array) -> Segmentation:
-        """Label an RGB image together with its mirror image, at three sizes where that is cheap."""
+        return self.decoded(self.logits(image), image)
+
+    @torch.no_grad()
+    def logits(self, image: Array) -> Tensor:
+        """Return [its own classes, rows, columns] log probabilities for an RGB image."""
         with self._busy, mixed_precision(self._device):
-            batches = [torch.cat([view := self._batch(image, scale), view.flip(3)]) for scale in self._scales]
-            views = [network(batch).float().contiguous() for network, batch in product(self._networks, batches)]
-        finest = views[-1].shape[2:]
-        views = [nn.functional.interpolate(view, finest, mode="bilinear").softmax(1) for view in views]
-        plain, mirrored = torch.stack(views).mean(0)
-        found = decode((plain + mirrored.flip(2) + 1e-9).log().cpu().numpy(), *image.shape[1::-1])
+            answers = [view.network(self._batch(image, view)).float() for view in self._views]
+        finest = max(answer.shape[2:] for answer in answers)
+        chances = [
+            nn.functional.interpolate(answer.flip(3) if view.mirrored else answer, finest, mode="bilinear").softmax(1)
+            for view, answer in zip(self._views, answers, strict=True)
+        ]
+        return (torch.cat(chances).mean(0) + 1e-6).log().cpu()
+
+    def decoded(self, logits: Tensor, image: Array) -> Segmentation:
+        found = decode(logits.contiguous().numpy(), *image.shape[1::-1])
         return Segmentation(cv2.LUT(found.labels, self._labels), found.confidence)
 
     @torch.no_grad()
-    def acclimatise(self, images: Iterable[Array]) -> nn.Module:
-        """Add and return a second opinion, which errs elsewhere: the network with these images' batch statistics."""
-        self._networks.append(deepcopy(self._networks[0]))
-        torch.optim.swa_utils.update_bn((self._batch(image, 1.0) for image in images), self._networks[-1])
-        return self._networks[-1]
+    def acclimatise(self, images: Iterable[Array]) -> None:
+        """Turn to views that err in different places: with shadows lifted, and with these images' batch statistics."""
+        local = _View(deepcopy(self._network), 0.85, True)
+        with mixed_precision(self._device):
+            torch.optim.swa_utils.update_bn((self._batch(image, local) for image in images), local.network)
+        own = (1.0, False, False), (0.7, False, True), (1.2, True, True)
+        self._views = [local, *(_View(self._network, *view) for view in own)]
 
-    def _batch(self, image: Array, scale: float) -> Tensor:
-        resized = resize(image, inputs.working_size(self.card, image.shape[1], image.shape[0], scale))
-        batch = torch.from_numpy(inputs.normalise(resized, *inputs.scaling(self.card)))
+    def _batch(self, image: Array, view: _View) -> Tensor:
+        seen = resize(image, inputs.working_size(self.card, image.shape[1], image.shape[0], view.scale))
+        seen = cv2.LUT(seen, _BRIGHTER) if view.brightened else seen
+        seen = cv2.flip(seen, 1) if view.mirrored else seen
+        batch = torch.from_numpy(inputs.normalise(seen, *inputs.scaling(self.card)))
         return batch.to(self._device, memory_format=torch.channels_last)

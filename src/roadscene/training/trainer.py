@@ -116,7 +116,6 @@ def fit(
         nn.utils.clip_grad_norm_(parameters, 5.0)
         optimizer.step()
         progress.step, progress.seconds = progress.step + 1, _agreed(time.monotonic() - started, device)
-        lesson.stepped(progress.share(settings) - share)
         saving = progress.step % settings.checkpoint_steps == 0 or progress.share(settings) >= 1
         if saving or progress.step % _LOG_STEPS == 0:
             if not loss.isfinite():

@@ -43,7 +43,6 @@ def test_a_killed_run_resumes_and_its_folder_serves_as_each_model(night, tmp_pat
         0.7,
         "--teacher",
         "none",
-        "--cross-modal",
         "--labelled",
         labelled,
     )
@@ -58,6 +57,7 @@ def test_a_killed_run_resumes_and_its_folder_serves_as_each_model(night, tmp_pat
 
     outcomes, frame = json.loads((out / "adaptation.json").read_text())["outcomes"], next(iter(open_recording(night)))
     assert list(outcomes) == ["segmentation", "ssc", "depth"] and outcomes["segmentation"]["details"]["steps"] > 0
+    assert outcomes["segmentation"]["details"]["cross-modal"] == "yes"
     for task, outcome in outcomes.items():
         assert outcome["picture"] in (out / "report.html").read_text() and (out / outcome["picture"]).is_file()
         config = Config().updated({f"{task}.model": str(out)})
