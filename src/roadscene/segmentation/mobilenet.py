@@ -33,7 +33,7 @@ class _HalvingGradient(torch.autograd.Function):
         spread[..., ::2, ::2] = gradients[0]
         return (
             nn.functional.conv2d(spread, weight.flip(2, 3), None, 1, 1, groups=len(weight)),
-            conv2d_weight(features, weight.shape, gradients[0], 2, 1, groups=len(weight)),  # type: ignore[no-untyped-call]
+            conv2d_weight(features, weight.shape, gradients[0], 2, 1, groups=len(weight)),
         )
 
 
