@@ -101,7 +101,7 @@ def test_the_floor_plan_follows_a_hill_and_ignores_reflections_and_what_is_overh
 def test_shallow_reflections_under_a_road_that_drift_has_thickened_block_nothing():
     def layer(height, spacing, half_width):
         across = np.arange(-half_width, half_width, spacing)
-        return [(x, y, height - 1.73, 0) for x in np.arange(4, 14, spacing) for y in across]
+        return [(x, y, height - 1.73, 0) for x in np.arange(4.03, 14, spacing) for y in across]
 
     scan = np.float32(layer(0.03, 0.05, 5) + layer(-0.25, 0.19, 5) + layer(-0.75, 0.09, 0.1))
     plan = floor_plan(mapped([replace(scans(open_road(), 1)[0], scan=scan)], CONFIG), 2.0)
