@@ -3,7 +3,6 @@
 import time
 from itertools import count, cycle
 
-import numpy as np
 from timing import drive_frames, row, run_yardstick, side_by_side, yardstick
 
 from roadscene import Pipeline
@@ -73,6 +72,7 @@ def nodes():
             with nodes_running({"voxels": CLOUD}, nodes=names, composed=composed, keep=False) as graph:
                 feed = Feed(graph)
                 delay = side_by_side(lambda: graph.answer("voxels", feed.send()))[0]
-                rates = [feed.at_rate("voxels", rate, 5) for rate in (10, 20)]
-                remark = f"{rates[0]:.1f} of 10 Hz, {rates[1]:.1f} of 20 Hz; offline {np.round(1 / offline, 1)} Hz"
+                rates = sorted({10, round(0.85 / offline), 20})
+                remark = ", ".join(f"{feed.at_rate('voxels', rate, 5):.1f} of {rate} Hz" for rate in rates)
+                remark += f"; offline {1 / offline:.1f} Hz"
                 row(f"{title}, a frame to its voxels", delay, yardstick(), remark)
