@@ -62,7 +62,8 @@ def paired_sample(frame: Frame, card: Card, config: Config) -> dict[str, Array] 
 @torch.no_grad()
 def point_logits(completer: PillarNet, sample: Mapping[str, Array]) -> Tensor:
     """Return [points, 19] for a paired sample."""
-    pillars, voxels = (torch.from_numpy(sample[name]).to(completer.class_weights.device) for name in _PARTS[1::2])
+    device = completer.class_weights.device
+    pillars, voxels = (torch.from_numpy(sample[name]).to(device) for name in ("pillars", "voxels"))
     return _at_voxels(voxels, *completer.eval()(pillars[None])[1:])
 
 

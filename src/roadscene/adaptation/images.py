@@ -46,9 +46,9 @@ def adapt_segmentation(stage: Stage, recording: Recording, found: Survey) -> Out
     if card.inputs != ("rgb",):
         raise RoadsceneError(f"{folder} takes depth; only models of images alone can be adapted")
     network = build_network(card, folder).to(stage.device)
-    alone, completer_card, completer = _teaches_itself(settings.teacher, card), None, None
-    if (alone and found.calibrated) if settings.cross_modal is None else settings.cross_modal:
-        completer_card, completer = starting_network(settings.config.ssc.model or "fast")
+    alone = _teaches_itself(settings.teacher, card)
+    crosses = (alone and found.calibrated) if settings.cross_modal is None else settings.cross_modal
+    completer_card, completer = starting_network(settings.config.ssc.model or "fast") if crosses else (None, None)
     if stage.task not in stage.state.training_minutes:
         teacher = Teacher(str(folder) if alone else settings.teacher, stage.device)
         corrects = alone and card.architecture == "mobilenet"  # DINOv2's features are better than the probe's
@@ -71,8 +71,8 @@ def adapt_segmentation(stage: Stage, recording: Recording, found: Survey) -> Out
     scores = [_agreement(labels, taught, card) for labels in (before, after)]
     if not (problem := collapse(before, after, taught)):
         write_model(network, stage.adapted(card), stage.out / stage.task)
-        if completer and completer_card and student.cross_modal:
-            write_weights(completer, completer_card, stage.work.parent / CROSS_MODAL)
+        if student.cross_modal and completer_card:
+            write_weights(student.cross_modal.completer, completer_card, stage.work.parent / CROSS_MODAL)
     details: Scores = {
         "frames": len(samples),
         "steps": progress.step,

@@ -16,6 +16,7 @@ from roadscene.models.card import Card
 from roadscene.models.layers import mixed_precision
 from roadscene.segmentation import inputs
 from roadscene.segmentation.mobilenet import MobileNetDeepLab
+from roadscene.training.segmentation import normalised
 
 _IMAGENET, _ZOOM = Card(task="segmentation"), 1.3
 _PIXELS = 400_000
@@ -74,9 +75,9 @@ class Probe:
     def _features(self, image: Array) -> Tensor:
         """Return [rows, columns, channels]: the encoder's last five stages, and where the pixel is."""
         resized = resize(image, inputs.working_size(_IMAGENET, image.shape[1], image.shape[0], _ZOOM))
-        batch = torch.from_numpy(inputs.normalise(resized, *inputs.scaling(_IMAGENET)))
+        batch = normalised(torch.from_numpy(resized)[None].to(self._device), _IMAGENET)
         with mixed_precision(self._device):
-            scales = self._encoder.encode(batch.to(self._device, memory_format=torch.channels_last))[2:]
+            scales = self._encoder.encode(batch)[2:]
         size = scales[1].shape[2:]
         down, across = torch.meshgrid(*(torch.linspace(-1, 1, n, device=self._device) for n in size), indexing="ij")
         place = torch.stack([down, down * down, across.abs(), across.abs() * down], 2)
